@@ -1,0 +1,108 @@
+"""The search from Python."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from featsel_mlflow.errors import InputWarning
+from featsel_mlflow.filters.base import Selector, as_series
+from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
+from featsel_mlflow.sources import read_table
+from featsel_mlflow.tables.names import find_column
+from featsel_mlflow.tables.table import as_frame
+from featsel_mlflow.wrapper.ranking import rank_once
+from featsel_mlflow.wrapper.search import prepare_search, run_search
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FeatureSearch(SearchSettings, Selector):
+    """The whole job, untracked. It takes the settings of `featsel run`, under the same names.
+
+    Here `model` may also be an estimator, `metric` a scorer, `folds` a splitter or a list of
+    splits, and `test_data` a frame with the target in it or a pair (X, y).
+
+    Fitted attributes: `features_`, `decisions_`, `trials_`, `importances_`, `cv_score_`,
+    `baseline_score_`, `estimated_score_`, `estimated_interval_`, `test_score_`,
+    `test_baseline_score_`, `stability_`, `cluster_stability_`, and everything in `result_`.
+    """
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Without `y`, the `target` setting names a column of `X`."""
+        settings = checked(SearchSettings(**self.get_params(deep=False)))
+        X, held = self._split_target(X)
+        frame, y = self._read(X, held if y is None else y)
+        groups = None if groups is None else as_series(groups, len(frame))
+        search = prepare_search(frame, y, settings, groups, _test_table(settings.test_data))
+        self.result_ = result = run_search(search)
+        stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
+        for message in result.warnings + stopped:
+            warnings.warn(message, InputWarning, stacklevel=2)
+        self.features_, self.support_ = result.features, result.decisions.kept.to_numpy(bool)
+        self.decisions_, self.trials_, self.importances_ = result.decisions, result.trials, result.importances
+        self.cv_score_, self.baseline_score_ = result.cv
+        self.test_score_, self.test_baseline_score_ = result.test or (None, None)
+        self.estimated_score_, self.estimated_interval_ = result.estimate.score, result.estimate[1:]
+        self.stability_, self.cluster_stability_ = result.stability, result.cluster_stability
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return super().transform(self._split_target(X, required=False)[0])
+
+    def summary(self) -> str:
+        """The verdict and any warnings, as the command prints them."""
+        from featsel_mlflow.report.summary import summary
+
+        check_is_fitted(self)
+        return "\n".join(summary(self.result_))
+
+    def _split_target(self, X: Any, required: bool = True) -> tuple[Any, Any]:
+        if not self.target or not hasattr(X, "columns"):
+            return X, None
+        if not required and X.shape[1] == getattr(self, "n_features_in_", None):
+            return X, None
+        name = find_column(self.target, list(X.columns), "target")
+        return X[[other for other in X.columns if other != name]], X[name]
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "result_"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": self.summary(), "text/html": self._repr_html_inner()}
+
+    def _repr_html_inner(self) -> str:
+        from featsel_mlflow.report.page import notebook_summary
+
+        return notebook_summary(self.result_) if hasattr(self, "result_") else super()._repr_html_inner()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.target is None
+        return tags
+
+
+def rank_features(X: Any, y: Any, ranker: str, k: int, **settings: Any) -> list[str]:
+    """The first `k` columns by any one ranker, best first, with no search over sizes or thresholds.
+
+    `settings` are those of `FeatureSearch`, such as `model`, `metric`, `folds`, `group` and `keep`.
+    """
+    frame = as_frame(X)
+    search = prepare_search(frame, as_series(y, len(frame)), checked(SearchSettings(rankers=[ranker], **settings)))
+    names, notes = rank_once(search, parsed("k", k, positive_count))
+    for message in [*search.warnings, *notes]:
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return names
+
+
+def _test_table(test_data: Any) -> tuple[pd.DataFrame, pd.Series | None] | None:
+    if test_data is None:
+        return None
+    if isinstance(test_data, str | os.PathLike):
+        return read_table(test_data), None
+    if isinstance(test_data, tuple | list):
+        frame = as_frame(test_data[0])
+        return frame, as_series(test_data[1], len(frame))
+    return as_frame(test_data), None

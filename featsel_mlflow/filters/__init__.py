@@ -1,0 +1,1 @@
+"""Selection without a validated model: clustering, scores, cuts and greedy searches."""

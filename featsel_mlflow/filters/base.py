@@ -1,0 +1,61 @@
+"""What the four selectors share: scikit-learn's contract, for frames of any column types."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, _safe_indexing, check_array
+from sklearn.utils._set_output import _get_output_config
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from featsel_mlflow.errors import InputError
+from featsel_mlflow.tables.table import as_frame
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """A subclass's `fit` reads its input with `_read` and ends by setting `support_`."""
+
+    support_: np.ndarray
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. With `set_output`, a frame keeps its column types."""
+        check_is_fitted(self)
+        if not hasattr(X, "columns"):
+            X = check_array(X, dtype=None, ensure_all_finite=False, accept_sparse="csr")
+        validate_data(self, X, reset=False, skip_check_array=True)
+        chosen = _safe_indexing(X, np.flatnonzero(self.support_).tolist(), axis=1)
+        as_array = hasattr(X, "columns") and _get_output_config("transform", self)["dense"] == "default"
+        return chosen.to_numpy() if as_array else chosen
+
+    def _read(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series | None]:
+        if not hasattr(X, "columns"):
+            X = check_array(X, dtype=None, ensure_all_finite=False)
+        frame = as_frame(X)
+        if 0 in frame.shape:
+            raise InputError(f"The table is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
+        validate_data(self, X, skip_check_array=True)
+        return frame, None if y is None else as_series(y, len(frame))
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def as_series(values: Any, rows: int) -> pd.Series:
+    """One value a row, matched by position as everywhere in scikit-learn."""
+    values = values.to_pandas() if hasattr(values, "to_pandas") else values
+    if not isinstance(values, pd.Series | pd.DataFrame | pd.Categorical | list):
+        values = np.asarray(values)
+    frame = pd.DataFrame(values)
+    if frame.shape != (rows, 1):
+        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {frame.shape}.")
+    name = frame.columns[0]
+    return frame.iloc[:, 0].reset_index(drop=True).rename(name if isinstance(name, str) else None)

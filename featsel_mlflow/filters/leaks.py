@@ -1,0 +1,141 @@
+"""Columns that give the target away: some are set aside, and the rest are named."""
+
+import numpy as np
+
+from featsel_mlflow.filters import scores
+from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.ranking import best_first
+from featsel_mlflow.tables.dataset import Dataset
+from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.screening import named_like_an_id
+
+LEADING = 10
+LEAST_ROWS = 30  # with fewer, a perfect fit is too often luck
+SUSPICIOUS_SHARE = 0.8  # of the target's entropy
+SUSPICIOUS_R2 = 0.98
+SUSPICIOUS_PAIR_R2 = 0.995
+
+
+def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str]]:
+    """The data less certain leaks, the evidence on what is left, and warnings about likely ones."""
+    evidence = Evidence(data.table, data.target, seed=seed)
+    if data.target is None or data.table.rows < LEAST_ROWS:
+        return data, evidence, []
+    leaks, warnings = _recodings(evidence), []
+    for column, purity in _repeated_ids(evidence) if data.groups is None else []:
+        name = data.table.names[column]
+        warnings.append(
+            f"{name!r} looks like an id whose rows share a target, so scores may be too high. "
+            f"If its rows belong together, set group={name}."
+        )
+        if purity > 0.999:
+            leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
+    leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
+    if leaks:
+        data = data.without(leaks)
+        evidence = Evidence(data.table, data.target, seed=seed)
+    return data, evidence, _suspicions(evidence) + warnings
+
+
+def _recodings(evidence: Evidence) -> list[Decision]:
+    """Columns whose values match the target's one to one, and in order if both are quantities."""
+    table, target, found = evidence.table, evidence.target, []
+    for column in best_first(evidence, evidence.relevance(), evidence.everything):
+        if _share(evidence)[column] < 0.3:
+            break
+        present = ~np.isnan(table.values[column])
+        x, y = (np.unique(v[present], return_inverse=True)[1] for v in (table.values[column], target.values))
+        if present.mean() < 0.8 or x.max() != y.max() or not x.max():
+            continue
+        if target.classify or table.levels[column]:
+            same = len(np.unique(x * (y.max() + 1) + y)) == y.max() + 1
+        else:
+            same = np.array_equal(x, y) or np.array_equal(x, y.max() - y)
+        if same:
+            found.append(Decision(table.names[column], "screen", "recodes the target"))
+    return found
+
+
+def _repeated_ids(evidence: Evidence) -> list[tuple[int, float]]:
+    """Many-valued labels whose rows share a target, each with the share of variance it explains."""
+    table, target, found = evidence.table, evidence.target, []
+    for column, name in enumerate(table.names):
+        if table.levels[column] < 20 and not named_like_an_id(name):
+            continue
+        present = ~np.isnan(table.values[column])
+        values, level, sizes = np.unique(table.values[column][present], False, True, True)
+        if len(sizes) < 20 or len(sizes) > present.sum() / 1.5 or present.mean() < 0.8 or (values % 1).any():
+            continue
+        y = target.values[present]
+        if target.classify:  # Gini impurity is the variance of class indicators
+            cells, counts = np.unique(level * target.class_count + y, return_counts=True)
+            within = len(y) - (counts**2 / sizes[(cells // target.class_count).astype(int)]).sum()
+            total = len(y) - (np.bincount(y.astype(int)) ** 2).sum() / len(y)
+        else:
+            within = ((y - (np.bincount(level, y) / sizes)[level]) ** 2).sum()
+            total = y.var() * len(y)
+        purity = 1 - within / (len(y) - len(sizes)) / (total / (len(y) - 1)) if total else 0
+        if purity >= 0.9:
+            found.append((column, float(purity)))
+    return found
+
+
+def _share(evidence: Evidence) -> np.ndarray:
+    """How much of the target's entropy each column explains."""
+    entropy = evidence.information().entropy(evidence.target_codes())
+    return evidence.memo.get("share", lambda: evidence.relevance() / entropy)
+
+
+def _suspicions(evidence: Evidence) -> list[str]:
+    names, advice = evidence.table.names, "If that is not known when you predict, drop it."
+    leading = best_first(evidence, evidence.relevance(), evidence.everything)[:LEADING]
+    suspects = _share(evidence) >= SUSPICIOUS_SHARE
+    if evidence.target.classify:
+        suspects[leading] |= [_separates(evidence, column) for column in leading]
+        pair = _pair_by_information(evidence, leading)
+    else:
+        correlation = scores.target_correlation(evidence, "pearson")
+        suspects |= correlation**2 >= SUSPICIOUS_R2
+        pair = _pair_by_regression(evidence, leading, correlation)
+    warnings = [
+        f"{names[column]!r} alone predicts the target suspiciously well. {advice}"
+        for column in best_first(evidence, evidence.relevance(), np.flatnonzero(suspects))[:5]
+    ]
+    if pair and not suspects[list(pair)].any():
+        first, second = sorted(names[list(pair)])
+        warnings.append(f"{first!r} and {second!r} together predict the target suspiciously well. {advice}")
+    return warnings
+
+
+def _separates(evidence: Evidence, column: int) -> bool:
+    """Whether one cut nearly isolates a class, which bins can hide when the class is rare."""
+    x, y = evidence.table.values[column], evidence.target.values
+    if evidence.target.class_count != 2 or evidence.table.levels[column] or min(y.sum(), (1 - y).sum()) < 15:
+        return False
+    ones, zeros = (np.sort(np.nan_to_num(x[y == label], nan=-np.inf)) for label in (1, 0))
+    auc = sum(np.searchsorted(zeros, ones, side).mean() for side in ("left", "right")) / (2 * len(zeros))
+    return bool(abs(auc - 0.5) >= 0.495)
+
+
+def _pair_by_information(evidence: Evidence, leading: np.ndarray) -> tuple[int, int] | None:
+    information, target = evidence.information(), evidence.target_codes()
+    for column in leading[:3]:
+        joint = information.mutual_with_pair(evidence.everything, column, target)
+        if joint.max() >= 0.9 * information.entropy(target) and joint.argmax() != column:
+            return int(column), int(joint.argmax())
+    return None
+
+
+def _pair_by_regression(
+    evidence: Evidence, leading: np.ndarray, correlation: np.ndarray
+) -> tuple[int, int] | None:
+    """The best linear fit from one leading column and any other, from correlations alone."""
+    usable = (evidence.table.levels == 0) & (evidence.missing_counts() == 0)
+    leading, others = leading[usable[leading]], np.flatnonzero(usable)
+    if not len(leading):
+        return None
+    between = np.nan_to_num(evidence.associations("pearson").block(leading, others), nan=1)
+    a, b = correlation[leading, None], correlation[others]
+    r2 = np.where(between**2 < 0.9999, (a**2 + b**2 - 2 * a * b * between) / (1 - between**2).clip(1e-4), 0)
+    row, column = np.unravel_index(r2.argmax(), r2.shape)
+    return (int(leading[row]), int(others[column])) if r2.max() >= SUSPICIOUS_PAIR_R2 else None

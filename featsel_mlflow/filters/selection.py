@@ -1,0 +1,103 @@
+"""The plain result of any selection: the list, the reasons, and the data behind the figures."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.ranking import best_first
+from featsel_mlflow.measures.linkage import Tree
+from featsel_mlflow.settings import CommonSettings
+from featsel_mlflow.tables.dataset import Source
+
+MOST_CORRELATION_COLUMNS = 2000
+MOST_INFORMATION_COLUMNS = 1000
+_PAIR_CELLS = 1e9  # rows × pairs that a matrix may cost
+
+
+@dataclass(frozen=True)
+class Structure:
+    """How the usable columns relate. On wide tables the matrices hold the leading columns only."""
+
+    method: str
+    leaves: list[str]  # every usable column, in tree order
+    links: np.ndarray  # the |correlation| at which each leaf joins the next
+    correlation: pd.DataFrame  # in file order
+    information: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    features: list[str]
+    decisions: pd.DataFrame
+    clusters: dict[str, list[str]]  # each feature with the dropped columns that could replace it
+    threshold: float | None
+    structure: Structure
+    source: Source
+    target: str | None
+    task: str | None
+    settings: dict[str, Any]  # with defaults resolved
+    warnings: list[str]
+    notes: list[str]
+    partial: str | None = None  # why the work stopped early
+
+
+def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.ndarray) -> Structure:
+    table = evidence.table
+    order, links = tree.leaves()
+    # Without a target, the columns worth showing are those with close neighbours.
+    closeness = np.maximum(np.append(links, 0), np.append(0, links))[np.argsort(order)]
+    merit = evidence.relevance() if evidence.has_target else closeness
+    leading = best_first(evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything)
+
+    def in_file_order(count: int) -> np.ndarray:
+        return leading[:count][np.argsort(table.positions[leading[:count]])]
+
+    def frame(matrix: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(matrix, index=table.names[columns], columns=table.names[columns])
+
+    affordable = max(30, int(np.sqrt(2 * _PAIR_CELLS / (evidence.rows + 5000))))
+    correlated = in_file_order(MOST_CORRELATION_COLUMNS)
+    informed = in_file_order(min(MOST_INFORMATION_COLUMNS, affordable))
+    return Structure(
+        method,
+        table.names[order].tolist(),
+        links,
+        frame(evidence.associations(method).block(correlated, correlated), correlated),
+        frame(evidence.information().matrix(informed), informed),
+    )
+
+
+def closest_kept(evidence: Evidence, method: str, kept: np.ndarray, floor: float) -> list[tuple[int, int, float]]:
+    """Each dropped column that reaches `floor` with a kept one: that pair and its strength, strongest first."""
+    dropped, found = np.setdiff1d(evidence.everything, kept), []
+    if not len(kept) or not len(dropped):
+        return []
+    for part in np.array_split(dropped, len(dropped) * len(kept) // 2_000_000 + 1):
+        strength = evidence.strength(method, part, kept)
+        close = strength.max(axis=1) >= floor
+        found += zip(part[close].tolist(), kept[strength.argmax(axis=1)[close]].tolist(), strength.max(axis=1)[close].tolist(), strict=True)
+    return sorted(found, key=lambda pair: -pair[2])
+
+
+def substitutes(decisions: pd.DataFrame) -> dict[str, list[str]]:
+    """Each kept column with the columns that it replaced."""
+    clusters: dict[str, list[str]] = {name: [] for name in decisions.feature[decisions.kept]}
+    for name, heir in decisions[["feature", "replaced_by"]].dropna().itertuples(index=False):
+        clusters[heir].append(name)
+    return clusters
+
+
+def plain_settings(settings: CommonSettings, **resolved: Any) -> dict[str, Any]:
+    """Settings as JSON values, with objects passed from Python described in words."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple) and all(isinstance(each, str | float | int) for each in value):
+            return list(value)
+        if value is None or isinstance(value, str | float | int):
+            return value
+        return repr(value) if hasattr(value, "fit") or hasattr(value, "split") else type(value).__name__
+
+    return {each.name: plain(resolved.get(each.name, getattr(settings, each.name))) for each in fields(settings)}

@@ -1,0 +1,164 @@
+"""How closely any two columns go together, on one scale: correlation, η or Cramér's V."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from featsel_mlflow.measures import pairs
+from featsel_mlflow.measures.compiling import kernel
+from featsel_mlflow.measures.ranks import doubled_ranks
+from featsel_mlflow.parallel import in_slices
+
+# Up to here float32 holds every sum of products of centred ranks exactly.
+_EXACT_IN_FLOAT32 = 360
+
+
+class Associations:
+    """Serves any block of the association matrix, so that the whole need never be held.
+
+    `levels` is 0 for a numeric column. Pairs with fewer than `least_rows` in common are NaN.
+    """
+
+    def __init__(self, values: np.ndarray, levels: np.ndarray, method: str, least_rows: int = 2):
+        self.values, self.levels, self.least_rows = values, levels, least_rows
+        self.ranks = doubled_ranks(values) if method == "spearman" else None
+        narrow = self.ranks is not None and values.shape[1] <= _EXACT_IN_FLOAT32
+        self.centred = np.empty(values.shape, np.float32 if narrow else np.float64)
+        squares = np.empty(len(values))
+
+        def centre(part: slice) -> None:
+            if self.ranks is None:
+                _centre_values(values[part], self.centred[part], squares[part])
+            else:
+                _centre_ranks(self.ranks[part], self.centred[part], squares[part])
+
+        in_slices(centre, *values.shape)
+        self.irregular = np.isnan(squares) | (levels > 0)
+        with np.errstate(divide="ignore"):
+            self.scale = np.where(squares > 0, 1 / np.sqrt(squares), np.nan)
+        gappy = np.flatnonzero(np.isnan(squares))
+        owners, gaps = np.nonzero(np.isnan(values[gappy]))
+        self._gaps = gaps.astype(np.uint32)
+        self._gap_starts = np.searchsorted(gappy[owners], np.arange(len(values) + 1))
+
+    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Signed for numeric pairs, and NaN where undefined. Pass one array twice for a square."""
+        square = rows is columns
+        left = self._centred(rows)
+        product = left @ (left if square else self._centred(columns)).T
+        out = np.empty(product.shape)
+        _rescale(product, self.scale[rows], self.scale[columns], out)
+        if self.irregular[rows].any() or self.irregular[columns].any():
+            wanted = self.irregular[rows, None] | self.irregular[columns]
+            i, j = np.nonzero(np.triu(wanted) if square else wanted)
+            out[i, j] = self._pairwise(rows[i], columns[j])
+            if square:
+                out[j, i] = out[i, j]
+        return out
+
+    def _centred(self, columns: np.ndarray) -> np.ndarray:
+        consecutive = len(columns) and (np.diff(columns) == 1).all()
+        return self.centred[columns[0] : columns[-1] + 1] if consecutive else self.centred[columns]
+
+    def _pairwise(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        swap = self.levels[first] < self.levels[second]
+        first, second = np.where(swap, second, first), np.where(swap, first, second)
+        categories = (self.levels[first] > 0).astype(int) + (self.levels[second] > 0)
+        out = np.empty(len(first))
+        for count, measure in enumerate([self._correlation, self._ratio, self._cramers_v]):
+            chosen = categories == count
+            if chosen.any():
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    out[chosen] = measure(first[chosen], second[chosen])
+        return out.clip(-1, 1)
+
+    def _correlation(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        out = np.empty(len(first))
+
+        def correlate(part: slice) -> None:
+            task = (first[part], second[part], self.least_rows, out[part])
+            if self.ranks is None:
+                pairs.pearson_with_gaps(self.values, *task)
+            else:
+                pairs.spearman_with_gaps(self.ranks, self._gaps, self._gap_starts, *task)
+
+        in_slices(correlate, len(first), self.values.shape[1])
+        return out
+
+    def _ratio(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        eta2, rows, groups = explained_variance(self.values, self.levels, first, second)
+        adjusted = 1 - (1 - eta2) * (rows - 1) / (rows - groups)
+        defined = (rows >= self.least_rows) & (rows > groups) & (groups > 1)
+        return np.where(defined, np.sqrt(adjusted.clip(0)), np.nan)
+
+    def _cramers_v(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        chi2, rows, r, c = chi_squared(self.values, self.levels, first, second)
+        phi2 = (chi2 / rows - (r - 1) * (c - 1) / (rows - 1)).clip(0)
+        room = np.minimum(r - (r - 1) ** 2 / (rows - 1), c - (c - 1) ** 2 / (rows - 1)) - 1
+        return np.where((rows >= self.least_rows) & (room > 1e-9), np.sqrt(phi2 / room), np.nan)
+
+
+def explained_variance(
+    values: np.ndarray, levels: np.ndarray, grouping: np.ndarray, measured: np.ndarray
+) -> np.ndarray:
+    """η², rows and groups, for each pair of a categorical and a numeric column."""
+    return _statistics(pairs.explained_by_levels, 3, values, levels, grouping, measured)
+
+
+def chi_squared(
+    values: np.ndarray, levels: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> np.ndarray:
+    """χ², rows and both counts of levels, for each pair of categorical columns."""
+    return _statistics(pairs.contingency, 4, values, levels, first, second)
+
+
+def _statistics(
+    measure: Callable[..., None],
+    width: int,
+    values: np.ndarray,
+    levels: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+) -> np.ndarray:
+    out = np.empty((len(first), width))
+    in_slices(
+        lambda part: measure(values, levels, first[part], second[part], out[part]),
+        len(first),
+        3 * values.shape[1],
+    )
+    return out.T
+
+
+@kernel
+def _centre_ranks(ranks: np.ndarray, centred: np.ndarray, squares: np.ndarray) -> None:
+    size = ranks.shape[1]
+    for column in range(len(ranks)):
+        total, gaps = 0.0, 0
+        for row in range(size):
+            value = float(ranks[column, row]) - (size + 1)
+            centred[column, row] = value
+            total += value * value
+            gaps += ranks[column, row] == 0
+        squares[column] = np.nan if gaps else total
+
+
+@kernel
+def _centre_values(values: np.ndarray, centred: np.ndarray, squares: np.ndarray) -> None:
+    size = values.shape[1]
+    for column in range(len(values)):
+        mean = total = 0.0
+        for row in range(size):
+            centred[column, row] = values[column, row] - values[column, 0]
+            mean += centred[column, row]
+        for row in range(size):
+            centred[column, row] -= mean / size
+            total += centred[column, row] ** 2
+        squares[column] = total
+
+
+@kernel
+def _rescale(product: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(left)):
+        for j in range(len(right)):
+            r = product[i, j] * (left[i] * right[j])
+            out[i, j] = 1.0 if r > 1 - 1e-14 else -1.0 if r < 1e-14 - 1 else r

@@ -1,0 +1,1 @@
+"""Draws a result as text, figures, tables and a page. It computes nothing."""

@@ -1,0 +1,184 @@
+"""Every setting, declared once for `MLproject`, the command line and Python."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from featsel_mlflow.errors import InputError, unknown
+
+Parser = Callable[[Any], Any]
+Names = str | Sequence[str] | None
+Settings = TypeVar("Settings", bound="CommonSettings | RunSettings")
+
+CORRELATIONS = ("spearman", "pearson")
+REPRESENTATIVES = ("relevance", "centrality", "fewest_missing", "first")
+
+
+def setting(default: Any, text: str, parse: Parser = lambda value: value) -> Any:
+    return field(default=default, metadata={"help": text, "parse": parse})
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise unknown("choice", value, choices)
+        return str(value).lower()
+
+    return parse
+
+
+def number(low: float = -math.inf, high: float = math.inf, whole: bool = False) -> Parser:
+    def parse(value: Any) -> float:
+        try:
+            parsed = float(value)
+        except (TypeError, ValueError):
+            parsed = math.nan
+        if not (low <= parsed <= high and math.isfinite(parsed)) or (whole and parsed % 1):
+            span = f" from {low} to {high}" if high < math.inf else f" of at least {low}"
+            kind = "a whole number" if whole else "a number"
+            raise InputError(f"It must be {kind}{span if low > -math.inf else ''}, not {value!r}.")
+        return int(parsed) if whole else parsed
+
+    return parse
+
+
+def several(parse_each: Parser) -> Parser:
+    def parse(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, str):
+            value = [part.strip() for part in value.split(",") if part.strip()]
+        items = tuple(dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value])))
+        if not items:
+            raise InputError("It needs at least one value.")
+        return items
+
+    return parse
+
+
+def word_or(word: str, meaning: Any, parse: Parser) -> Parser:
+    return lambda value: meaning if str(value).lower() == word else parse(value)
+
+
+def _folds(value: Any) -> Any:
+    """A count, or from Python a splitter or a list of splits."""
+    if isinstance(value, str) or not (hasattr(value, "split") or isinstance(value, Iterable)):
+        return number(2, 100, whole=True)(value)
+    return value
+
+
+def _decimal(value: Any) -> str:
+    return {"comma": ",", "point": "."}.get(mark := one_of("comma", "point", ",", ".")(value), mark)
+
+
+positive_count = number(1, whole=True)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CommonSettings:
+    target: str | None = setting(None, "the column to predict")
+    task: str | None = setting(
+        None, "classification or regression; inferred if absent", one_of("classification", "regression")
+    )
+    keep: Names = setting(None, "columns forced in: names or glob patterns, separated by commas")
+    drop: Names = setting(None, "columns left out: names or glob patterns, separated by commas")
+    correlation: str = setting("spearman", "spearman or pearson", one_of(*CORRELATIONS))
+    max_features: int | None = setting(None, "the upper limit on the list", positive_count)
+    jobs: int | None = setting(None, "cores to use; all if absent", word_or("-1", None, positive_count))
+    seed: int = setting(0, "the seed of every random choice", number(0, 2**31 - 1, whole=True))
+    scheduler: str | None = setting(None, "the address of a Dask scheduler to share the work")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SearchSettings(CommonSettings):
+    group: str | None = setting(None, "a column that no split may cut across")
+    time: str | None = setting(None, "a column that orders the splits")
+    test_data: Any = setting(None, "a second table, used only to score the final list")
+    thresholds: Sequence[float] = setting(
+        (0.99, 0.95, 0.9, 0.8, 0.7, 0.5),
+        "correlations at which columns count as redundant",
+        several(number(0, 1)),
+    )
+    rankers: Sequence[str] = setting(
+        ("elimination", "jmi", "mid", "mutual_information"),
+        "rankings that the search may use",
+        several(str),
+    )
+    model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
+    metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")
+    tolerance: float | None = setting(
+        None, "score given up, at most, for a shorter list, in the metric's units", number(0)
+    )
+    folds: Any = setting(5, "cross-validation folds", _folds)
+    trials: int | None = setting(
+        None,
+        "trials after the baseline and the thresholds; until the choice settles if absent",
+        number(0, whole=True),
+    )
+    timeout: float | None = setting(None, "seconds after which the search stops early", number(0))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FilterSettings(CommonSettings):
+    threshold: float | None = setting(
+        0.95, "the correlation at which to cluster, or none", word_or("none", None, number(0, 1))
+    )
+    n_clusters: int | None = setting(None, "cut into this many clusters instead", positive_count)
+    representative: str | None = setting(
+        None,
+        "relevance, centrality, fewest_missing or first; relevance if there is a target",
+        one_of(*REPRESENTATIVES),
+    )
+    criterion: str | None = setting(None, "ranks the representatives; mid if only a cut is given")
+    above: float | str | None = setting(
+        None, "keep scores above this value, or above their mean", word_or("mean", "mean", number())
+    )
+    percentile: float | None = setting(None, "keep this top percentage of the scores", number(0, 100))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RunSettings:
+    """What a tracked run adds: where the table comes from, and where the result goes."""
+
+    data: str | None = setting(None, "the table: a file, a Parquet folder or a URI; an example if absent")
+    encoding: str | None = setting(None, "the text encoding, if not UTF-8, UTF-16 or Windows-1252")
+    sheet: str | None = setting(None, "the Excel sheet; the first if absent")
+    missing: Any = setting(
+        None, "markers of a missing value, in place of NA, ? and the like", several(str)
+    )
+    decimal: str | None = setting(None, "comma or point, for a file that could mean either", _decimal)
+    register: str | None = setting(None, "put the selection in the Model Registry under this name")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SearchRun(SearchSettings, RunSettings):
+    resume: str | None = setting(None, "the id of an interrupted run to continue")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FilterRun(FilterSettings, RunSettings):
+    pass
+
+
+def parsed(name: str, value: Any, parse: Parser) -> Any:
+    try:
+        return None if value is None else parse(value)
+    except InputError as error:
+        raise InputError(f"Bad value for {name}. {error}") from None
+
+
+def checked(settings: Settings) -> Settings:
+    """A copy with text turned into values. None or empty text means the default."""
+    values = {}
+    for each in fields(settings):
+        value = getattr(settings, each.name)
+        if (isinstance(value, str) and not value) or (value is None and each.name != "threshold"):
+            value = each.default
+        values[each.name] = parsed(each.name, value, each.metadata["parse"])
+    return replace(settings, **values)
+
+
+def as_text(value: Any) -> str:
+    """A setting as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""From a file or frame to screened columns, a target and folds."""

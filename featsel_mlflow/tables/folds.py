@@ -1,0 +1,134 @@
+"""Splits that honour classes, groups, time and duplicated records."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from featsel_mlflow.errors import InputError, counted, listed
+from featsel_mlflow.tables.dataset import Dataset
+from featsel_mlflow.tables.rows import record_ids
+from featsel_mlflow.tables.target import Target
+
+MIN_ROWS = 10
+TIME_BLOCKS_PER_FOLD = 6
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+class Folds(NamedTuple):
+    splits: list[Split]
+    units: np.ndarray  # rows of one unit are resampled together: a group, a record or a stretch of time
+
+
+def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
+    """`folds` is a count, a scikit-learn splitter, or a list of splits of the user's rows."""
+    target = data.target
+    assert target is not None
+    units = _units(data, target)
+    if not isinstance(folds, int):
+        splits = _given_splits(data, target, folds)
+    elif data.times is not None:
+        splits = _forward_in_time(data.times, data.groups, folds)
+    else:
+        splits = _dealt(target, units, folds, seed)
+    splits = [split for split in splits if _can_score(target, split)]
+    if len(splits) < (2 if isinstance(folds, int) else 1):
+        raise InputError(
+            f"The rows cannot be split so that the target {target.name!r} varies on both sides. "
+            "Use fewer folds, or check the group and time columns."
+        )
+    if data.times is not None and data.groups is None:
+        units = _periods(data.times, TIME_BLOCKS_PER_FOLD * (len(splits) + 1))
+    return Folds(splits, units)
+
+
+def check_splittable(target: Target) -> None:
+    if len(target.values) < MIN_ROWS:
+        raise InputError(f"Too few rows: {len(target.values)} have a target, and a search needs {MIN_ROWS}.")
+    if target.classes is None:
+        return
+    lonely = target.classes[np.bincount(target.values.astype(int), minlength=target.class_count) < 2]
+    if len(lonely):
+        raise InputError(
+            f"In the target {target.name!r}, {listed(lonely)} has only one row, too few to split. "
+            "Merge or remove that class, or set task=regression if the target is a quantity."
+        )
+
+
+def _units(data: Dataset, target: Target) -> np.ndarray:
+    """Rows that must stay together: copies of a record, and whole groups."""
+    records = record_ids(data.table.values, target.values)
+    if data.groups is None:
+        return records
+    nodes = records.max() + data.groups.max() + 2
+    links = coo_array((np.ones(len(records)), (records, records.max() + 1 + data.groups)), (nodes, nodes))
+    return np.unique(connected_components(links, directed=False)[1][records], return_inverse=True)[1]
+
+
+def _dealt(target: Target, units: np.ndarray, folds: int, seed: int) -> list[Split]:
+    """Deal the units like cards, sorted by class or value, so that each fold gets its share."""
+    rng = np.random.default_rng(seed)
+    sizes = np.bincount(units)
+    if len(sizes) < 2:
+        raise InputError("The group column has one group, so there is nothing to hold out.")
+    folds = min(folds, len(sizes), len(units) // 2)
+    if target.classify:
+        codes = target.values.astype(int)
+        rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
+        stratum = np.full(len(sizes), target.class_count)
+        np.minimum.at(stratum, units, rarity)  # a mixed unit counts as its rarest class
+        runner_up = np.sort([len(np.unique(units[codes == code])) for code in np.unique(codes)])[-2:][0]
+        folds = max(2, min(folds, int(runner_up)))
+        order = np.lexsort([rng.random(len(sizes)), -sizes, stratum])
+        seats = np.arange(len(sizes)) % folds
+    else:
+        order = np.lexsort([rng.random(len(sizes)), np.bincount(units, target.values) / sizes])
+        rounds = np.tile(np.arange(folds), (len(sizes) // folds + 1, 1))
+        seats = rng.permuted(rounds, axis=1).ravel()[: len(sizes)]
+    fold = seats[np.argsort(order)][units]
+    return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+
+
+def _periods(times: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` stretches of time with about as many rows each. A moment is never cut."""
+    earlier = np.searchsorted(np.sort(times), times)
+    return np.unique(earlier * count // len(times), return_inverse=True)[1]
+
+
+def _forward_in_time(times: np.ndarray, groups: np.ndarray | None, folds: int) -> list[Split]:
+    period = _periods(times, folds + 1)
+    if period.max() < 2:
+        moments = counted(len(np.unique(times)), "distinct value")
+        raise InputError(f"The time column has {moments}, too few or too uneven to split by.")
+    splits = []
+    for later in range(1, period.max() + 1):
+        train, test = period < later, period == later
+        if groups is not None:
+            # Groups that span both sides are shared out, so that neither side ends up empty.
+            spanning = np.intersect1d(groups[train], groups[test])
+            held_out = spanning[later % 3 :: 3]
+            train &= ~np.isin(groups, held_out)
+            test &= ~np.isin(groups, np.setdiff1d(spanning, held_out))
+        splits.append(Split(np.flatnonzero(train), np.flatnonzero(test)))
+    return splits
+
+
+def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
+    """The user's splits refer to the user's order of rows."""
+    order = np.argsort(data.origins)
+    if hasattr(folds, "split"):
+        groups = () if data.groups is None else (data.groups[order],)
+        place, folds = order, folds.split(data.table.values.T[order], target.values[order], *groups)
+    else:
+        place = np.full(data.source.rows, -1)
+        place[data.origins] = np.arange(len(order))
+    return [Split(*(np.sort(place[side][place[side] >= 0]) for side in split)) for split in folds]
+
+
+def _can_score(target: Target, split: Split) -> bool:
+    return all(len(side) > 1 and np.ptp(target.values[side]) > 0 for side in split)

@@ -1,0 +1,34 @@
+"""Finding the columns that a user means."""
+
+import csv
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from featsel_mlflow.errors import InputError, listed, unknown
+from featsel_mlflow.settings import Names
+
+
+def find_column(name: object, names: Collection[str], role: str) -> str:
+    """The column of that name, or failing that the only one that differs in case or spaces."""
+    if name in names:
+        return str(name)
+    alike = [other for other in names if other.strip().casefold() == str(name).strip().casefold()]
+    if len(alike) > 1:
+        raise InputError(f"The {role} column {name!r} could be any of {listed(alike)}. Type it exactly.")
+    if not alike:
+        raise unknown(f"{role} column", name, names)
+    return alike[0]
+
+
+def match_columns(patterns: Names, names: Collection[str], role: str) -> set[str]:
+    """Columns by name or glob pattern. An exact name wins, even with a comma or bracket in it."""
+    if patterns is None:
+        return set()
+    if isinstance(patterns, str):
+        whole = patterns in names
+        patterns = [patterns] if whole else next(csv.reader([patterns], skipinitialspace=True), [])
+    matched: set[str] = set()
+    for pattern in filter(None, map(str, patterns)):
+        globbed = [] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
+        matched.update(globbed or [find_column(pattern, names, role)])
+    return matched

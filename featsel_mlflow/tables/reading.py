@@ -1,0 +1,119 @@
+"""A local file or Parquet folder as a frame."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from featsel_mlflow.errors import InputError, listed, unknown
+from featsel_mlflow.settings import RunSettings
+from featsel_mlflow.tables import layout, limits
+from featsel_mlflow.tables.cells import mask_markers, typed_frame
+
+_ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".parq": "parquet", ".feather": "feather", ".arrow": "feather"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+
+
+def read_file(path: Path, settings: RunSettings) -> pd.DataFrame:
+    check_exists(path)
+    try:
+        if path.is_dir() or path.suffix.lower() in _ARROW_FORMATS:
+            frame = tidy(_read_arrow(path), settings)
+        elif path.suffix.lower() in _WORKBOOKS:
+            frame = typed_frame(_workbook_cells(path, settings.sheet), settings.missing, settings.decimal)
+        else:
+            text = _decode(_unpack(path), settings.encoding)
+            frame = typed_frame(layout.text_cells(text), settings.missing, settings.decimal)
+    except _DAMAGE as error:
+        hint = "" if isinstance(error, InputError | PermissionError) else " Is it damaged or cut short?"
+        raise InputError(f"Cannot read {path.name}. {str(error).rstrip('.')}.{hint}") from error
+    if not len(frame):
+        raise InputError(f"Cannot read {path.name}. It has no rows of data.")
+    return frame
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = str(unknown("file", path.name, beside)).partition(" Did you mean")
+        raise InputError(f"There is no file {str(path)!r}.{hint[1]}{hint[2]}")
+
+
+def open_arrow(path: Path) -> "pa.dataset.Dataset":
+    from pyarrow import dataset
+
+    form = "parquet" if path.is_dir() else _ARROW_FORMATS.get(path.suffix.lower(), "parquet")
+    source = dataset.dataset(path, format=form, partitioning="hive")
+    if not source.files:
+        raise InputError(f"The folder {path.name} holds no Parquet file.")
+    return source
+
+
+def tidy(table: pa.Table, settings: RunSettings) -> pd.DataFrame:
+    """A frame from typed columns. A saved index is a column only if it has a name."""
+    frame = table.to_pandas(self_destruct=True, split_blocks=True)
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
+    frame.columns = layout.unique_names([str(name) for name in frame.columns])
+    return mask_markers(frame, settings.missing) if settings.missing else frame
+
+
+def _read_arrow(path: Path) -> pa.Table:
+    source = open_arrow(path)
+    rows, columns = source.count_rows(), len(source.schema)
+    limits.check_shape(rows, columns)
+    limits.check_memory(rows * columns * 8 * 1.5, "Reading it")
+    return source.to_table(fragment_readahead=1, batch_readahead=2)
+
+
+def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_path(path)
+        if sheet is not None and sheet not in workbook.sheet_names:
+            raise unknown("sheet", sheet, workbook.sheet_names)
+        rows = workbook.get_sheet_by_name(sheet or workbook.sheet_names[0]).to_python()
+    except CalamineError as error:
+        raise ValueError(error) from error
+    return layout.grid_cells([[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows])
+
+
+def _unpack(path: Path) -> bytes:
+    limits.check_memory(5 * path.stat().st_size, "Reading it")
+    match path.suffix.lower():
+        case ".gz":
+            return gzip.decompress(path.read_bytes())
+        case ".bz2":
+            return bz2.decompress(path.read_bytes())
+        case ".xz":
+            return lzma.decompress(path.read_bytes())
+        case ".zst":
+            return bytes(pa.input_stream(path, compression="zstd").read())
+        case ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+                if len(names) != 1:
+                    raise InputError(f"The archive must hold one table, but it holds {listed(names) or 'nothing'}")
+                return archive.read(names[0])
+    return path.read_bytes()
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    if encoding:
+        try:
+            return content.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"encoding={encoding} does not fit: {error}") from None
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding")
+    return str(match)

@@ -1,0 +1,89 @@
+"""Columns that no model should see, found without looking at the target."""
+
+import hashlib
+import re
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.table import Table
+
+MAX_LEVELS = 100_000
+_ID_NAME = re.compile(
+    r"(^|[\W_])(?i:id|uuid|key|index|row|subject|patient)$|[a-z](Id|ID)$|^(?i:id)[\W_]|#$|^Unnamed: "
+)
+
+
+def screen(table: Table, forced: set[str]) -> list[Decision]:
+    """One decision for each column to set aside. Forced columns always stay."""
+    present = table.rows - np.isnan(table.values).sum(axis=1)
+    varies = np.fmin.reduce(table.values, axis=1) < np.fmax.reduce(table.values, axis=1)
+    head = table.values[:, :50]
+    maybe_whole = ~(head % 1 > 0).any(axis=1)
+    decisions: list[Decision] = []
+    originals: dict[bytes, str] = {}
+    for column in sorted(table.by_name(), key=lambda column: table.names[column] not in forced):
+        name = table.names[column]
+        reason = None
+        if present[column] == 0:
+            reason = "empty"
+        elif not varies[column] and present[column] == table.rows:  # gaps are information
+            reason = "constant"
+        elif table.levels[column]:
+            reason = _unusable_text(table, column)
+        elif maybe_whole[column] and name not in table.dates:
+            reason = _numbering(name, table.values[column])
+        original = name if reason else originals.setdefault(_content(table, column), name)
+        if name in forced:
+            continue
+        if reason:
+            decisions.append(Decision(name, "screen", reason))
+        elif original != name:
+            decisions.append(Decision(name, "screen", f"duplicate of {original}", original))
+    return decisions
+
+
+def named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
+def _unusable_text(table: Table, column: int) -> str | None:
+    labels = table.labels[table.names[column]]
+    different = f"{len(labels):,} different values in {table.rows:,} rows"
+    words = np.mean([len(label.split()) for label in labels[:1000]])
+    mostly_distinct = len(labels) >= 10 and len(labels) > table.rows / 2
+    if words >= 6 and (mostly_distinct or len(labels) > max(50, table.rows / 10)):
+        return f"free text: {different}"
+    if mostly_distinct:
+        return f"identifier: {different}"
+    if len(labels) > MAX_LEVELS:
+        return f"more than {MAX_LEVELS:,} levels: {different}"
+    return None
+
+
+def _numbering(name: str, values: np.ndarray) -> str | None:
+    """Measured whole numbers repeat by chance when they lie close; assigned ones never do."""
+    values = values[~np.isnan(values)]
+    distinct = np.unique(values)
+    count, repeats = len(values), len(values) - len(distinct)
+    if count < 10 or repeats > count / 20 or (distinct % 1).any():
+        return None
+    span = distinct[-1] - distinct[0] + 1
+    if span == len(distinct) and distinct[0] in (0, 1):
+        return "row number"
+    expected_repeats = count + span * np.expm1(-count / span)
+    years = distinct[0] >= 1700 and distinct[-1] <= 2100
+    if named_like_an_id(name) or (expected_repeats >= 15 + 5 * repeats and not years):
+        return "identifier: whole numbers that never repeat"
+    return None
+
+
+def _content(table: Table, column: int) -> bytes:
+    """Equal for equal columns, and for categories that differ only in their labels."""
+    values = table.values[column]
+    if table.levels[column]:
+        content = b"levels" + pd.factorize(values)[0].tobytes()
+    else:
+        content = np.where(np.isnan(values), np.inf, values + 0.0).tobytes()  # one NaN, one zero
+    return hashlib.sha1(content, usedforsecurity=False).digest()

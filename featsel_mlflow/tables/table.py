@@ -1,0 +1,161 @@
+"""A frame as one float matrix: the form in which every method sees the columns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from featsel_mlflow.errors import InputError, listed
+from featsel_mlflow.parallel import in_slices
+from featsel_mlflow.tables.dates import parse_dates
+
+_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`values` has one row for each column. Categories are codes, and missing values NaN."""
+
+    names: np.ndarray
+    values: np.ndarray
+    levels: np.ndarray  # 0 for a numeric column
+    positions: np.ndarray  # in the user's table
+    labels: dict[str, pd.Index]  # of each category's codes
+    dates: frozenset[str]
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = False
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def by_name(self) -> np.ndarray:
+        """The columns in name order, which settles every tie."""
+        return np.array(sorted(range(self.width), key=self.names.tolist().__getitem__), int)
+
+    def take(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> "Table":
+        chosen = np.arange(self.width) if columns is None else columns
+        values = np.empty((len(chosen), self.rows if rows is None else len(rows)))
+
+        def copy(part: slice) -> None:
+            block = self.values[chosen[part]]
+            values[part] = block if rows is None else block.take(rows, axis=1)
+
+        in_slices(copy, len(chosen), self.rows)
+        picked = {name: getattr(self, name)[chosen] for name in ("names", "levels", "positions")}
+        return replace(self, values=values, **picked)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, like: "Table | None" = None) -> "Table":
+        """With `like`, categories get that table's codes, and levels it lacks become missing."""
+        names = column_names(frame)
+        dtypes = frame.dtypes.to_numpy()
+        plain = {d: isinstance(d, np.dtype) and d.kind in "fiub" for d in set(dtypes)}
+        numeric = np.array([plain[dtype] for dtype in dtypes], bool)
+        if like is not None:
+            numeric &= ~np.isin(names, list(like.labels))
+        values = _numeric_columns(frame, numeric)
+        levels, labels, dates = np.zeros(len(names), int), {}, set()
+        for position in np.flatnonzero(~numeric):
+            name, column = names[position], typed(frame.iloc[:, position])
+            known = like.labels.get(name) if like else None
+            if known is not None or is_category(column):
+                if like is not None and known is None:
+                    raise InputError(f"Column {name!r} holds text in one table and numbers in the other.")
+                values[position], labels[name] = category_codes(column, known)
+                levels[position] = len(labels[name])
+            else:
+                values[position] = as_numbers(column)
+                dates |= {name} if column.dtype.kind == "M" else set()
+        if any(dtype.kind not in "iub" for dtype in plain):
+            values = _without_infinities(values)
+        return cls(names, values, levels, np.arange(len(names)), labels, frozenset(dates))
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A pandas frame from a pandas or Polars frame or an array, named as scikit-learn would."""
+    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
+    if frame.columns.inferred_type != "string":
+        frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
+    return frame
+
+
+def column_names(frame: pd.DataFrame) -> np.ndarray:
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"Several columns are named {listed(repeated)}. Give each its own name.")
+    return frame.columns.to_numpy(object)
+
+
+def typed(column: pd.Series) -> pd.Series:
+    """Numbers and dates that arrive as Python objects or as text, in their own types."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    kind = types.infer_dtype(column, skipna=True)
+    if column.dtype == object and kind in _NUMERIC_OBJECTS:
+        return column.mask(column.isna(), np.nan).astype(float)
+    if kind in ("date", "datetime") and not types.is_datetime64_any_dtype(column):
+        return pd.to_datetime(column.astype(object), utc=True)
+    dates = parse_dates(column) if kind == "string" else None
+    return column if dates is None else dates
+
+
+def is_category(column: pd.Series) -> bool:
+    return not (types.is_numeric_dtype(column) or column.dtype.kind in "mMb")
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {column.name!r}.")
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True).dt.as_unit("us") - pd.Timestamp(0, tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[np.ndarray, pd.Index]:
+    """Codes in the order of the labels' text, so that they do not depend on the order of rows."""
+    if column.dtype == object:  # lists and other unhashable cells
+        column = column.map(str, na_action="ignore")
+    codes, found = pd.factorize(column)
+    text = pd.Index([str(label) for label in found], dtype=object)
+    labels = text.unique().sort_values() if labels is None else labels
+    renumbered = np.append(labels.get_indexer(text), -1)[codes]
+    return np.where(renumbered < 0, np.nan, renumbered), labels
+
+
+def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray) -> np.ndarray:
+    """The matrix with the plain numeric columns filled in: the frame's own memory if that fits."""
+    plain = frame if numeric.all() else frame.loc[:, numeric]
+    source = plain.to_numpy(None if len(set(plain.dtypes.to_numpy())) == 1 else float).T
+    if numeric.all() and source.dtype == float and source.flags.c_contiguous:
+        return np.asarray(source)
+    values, places = np.empty(frame.shape[::-1]), np.flatnonzero(numeric)
+
+    def copy(part: slice) -> None:
+        values[part if len(places) == len(values) else places[part]] = source[part]
+
+    in_slices(copy, *source.shape)
+    return values
+
+
+def _without_infinities(values: np.ndarray) -> np.ndarray:
+    """An infinity stays the largest value of its column, but one that sums can hold."""
+    infinite = np.zeros(len(values), bool)
+    in_slices(lambda part: np.isinf(values[part]).any(axis=1, out=infinite[part]), *values.shape)
+    if infinite.any():
+        values = values.copy()
+    for column in np.flatnonzero(infinite):
+        finite = values[column][np.isfinite(values[column])]
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+        step = (high - low) / 10 or max(1.0, abs(high))
+        values[column] = values[column].clip(low - step, high + step)
+    return values

@@ -1,0 +1,117 @@
+"""The column to predict: its task, its classes and its values as numbers."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.errors import InputError, InputWarning, counted, listed
+from featsel_mlflow.tables.table import as_numbers, is_category, typed
+
+MAX_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class Target:
+    """`values` are numbers to predict, or positions in `classes`; NaN where there is none."""
+
+    name: str
+    values: np.ndarray
+    classes: np.ndarray | None
+
+    @property
+    def classify(self) -> bool:
+        return self.classes is not None
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classify else "regression"
+
+    @property
+    def class_count(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        return replace(self, values=self.values[rows])
+
+    @classmethod
+    def from_series(cls, y: pd.Series, task: str | None = None) -> "Target":
+        name = "y" if y.name is None else str(y.name)
+        if isinstance(y.dtype, pd.CategoricalDtype):
+            y, task = y.astype(object), task or "classification"
+        y = typed(y)
+        if is_category(y):
+            if task == "regression":
+                example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
+                raise InputError(f"Regression needs numbers, but {name!r} holds text {listed(example)}.")
+            target = cls(name, *_merge_spellings(y, name))
+        else:
+            numbers = as_numbers(y)
+            known = np.isfinite(numbers)
+            values, classes = np.where(known, numbers, np.nan), None
+            if task == "classification" or (task is None and _are_classes(numbers[known])):
+                _, first, values[known] = np.unique(numbers[known], True, True)
+                classes = np.array(y[known].iloc[first].tolist())
+            target = cls(name, values, classes)
+        target._check()
+        return target
+
+    def encode(self, y: pd.Series) -> "Target":
+        """The same target, for the rows of another table."""
+        y = typed(y.astype(object) if isinstance(y.dtype, pd.CategoricalDtype) else y)
+        if self.classes is None:
+            if is_category(y):
+                raise InputError(f"The target {self.name!r} holds text in the second table.")
+            return replace(self, values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan))
+        known = pd.Index([_folded(label) for label in self.classes.tolist()])
+        codes = known.get_indexer(y.astype(object).map(_folded))
+        if (new := y[(codes < 0) & y.notna()].unique()).size:
+            raise InputError(f"The second table has classes that the first lacks: {listed(new)}.")
+        return replace(self, values=np.where(codes < 0, np.nan, codes))
+
+    def _check(self) -> None:
+        known = self.values[~np.isnan(self.values)]
+        if not len(known):
+            raise InputError(f"The target {self.name!r} is empty.")
+        if known.min() == known.max():
+            raise InputError(
+                f"The target {self.name!r} is constant (one class or value in "
+                f"{counted(len(known), 'sample')}), so there is nothing to predict."
+            )
+        if self.class_count > MAX_CLASSES:
+            raise InputError(
+                f"The target {self.name!r} has {self.class_count:,} classes, and the limit is "
+                f"{MAX_CLASSES}. Merge the rare ones, or set task=regression if it is a quantity."
+            )
+
+
+def _are_classes(numbers: np.ndarray) -> bool:
+    """Two values, a few whole numbers, or a longer run of them used about equally often."""
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if len(distinct) <= 2:
+        return True
+    if (distinct % 1).any() or len(distinct) > min(100, len(numbers) / 2):
+        return False
+    numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+    return len(distinct) <= 10 or bool(numbered and counts.min() >= max(3, counts.max() / 4))
+
+
+def _folded(label: object) -> object:
+    return " ".join(label.split()).casefold() if isinstance(label, str) else label
+
+
+def _merge_spellings(y: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Labels that differ only in case or spaces are one class, named by its commonest spelling."""
+    text = y.astype(object).map(str, na_action="ignore")
+    spellings: dict[object, list[str]] = {}
+    for label in text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
+        spellings.setdefault(_folded(label), []).append(label)
+    spellings.pop("", None)
+    ordered = sorted(spellings.values())
+    for same in ordered:
+        if len(same) > 1:
+            message = f"In the target {name!r}, {listed(same)} count as one class."
+            warnings.warn(message, InputWarning, stacklevel=2)
+    codes = {label: code for code, same in enumerate(ordered) for label in same}
+    return text.map(codes).to_numpy(float), np.array([same[0] for same in ordered], object)

@@ -1,0 +1,70 @@
+"""One fold's view of the data. All that sees the target happens here, on the training rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsel_mlflow.filters import clustering
+from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.measures.linkage import Tree
+from featsel_mlflow.parallel import Memo, remembered
+from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.tables.folds import Split
+from featsel_mlflow.wrapper.fitting import Fit, Problem
+from featsel_mlflow.wrapper.models import Model
+from featsel_mlflow.wrapper.workers import Workers
+
+
+class Bench(NamedTuple):
+    """What all folds of one search share."""
+
+    problem: Problem
+    model: Model
+    settings: SearchSettings
+    workers: Workers
+
+
+class Fold:
+    """A split without test rows stands for the final refit on all rows."""
+
+    def __init__(self, bench: Bench, split: Split, evidence: Evidence | None = None):
+        self.bench, self.split, self._evidence = bench, split, evidence
+        self.forced = bench.problem.data.forced
+        self.notes: set[str] = set()  # what the user should know about the rankings
+        self.memo = Memo()
+
+    @remembered
+    def evidence(self) -> Evidence:
+        problem, rows = self.bench.problem, self.split.train
+        if self._evidence is not None:
+            return self._evidence
+        return Evidence(problem.data.table.take(rows=rows), problem.target.take(rows), seed=self.bench.settings.seed)
+
+    @remembered
+    def tree(self) -> Tree:
+        evidence, settings = self.evidence(), self.bench.settings
+        if not len(self.split.test):
+            return clustering.tree_to_draw(evidence, settings.correlation, min(settings.thresholds))
+        tree = clustering.grow_tree(evidence, settings.correlation, min(settings.thresholds))
+        if not evidence.table.levels.any():
+            evidence.memo.forget(("associations", settings.correlation))  # larger than the table
+        return tree
+
+    @remembered
+    def leaders(self, threshold: float | None) -> np.ndarray:
+        """For each column, the one that stands for it at this threshold."""
+        if threshold is None:
+            return np.arange(self.bench.problem.data.table.width)
+        method, labels = self.bench.settings.correlation, self.tree().cut(threshold)
+        return clustering.representatives(self.evidence(), method, labels, "relevance", self.forced)
+
+    def survivors(self, threshold: float | None) -> np.ndarray:
+        return np.unique(self.leaders(threshold))
+
+    def fit(self, columns: np.ndarray, model: Model | None = None) -> Fit:
+        """The same columns are never fitted twice, in whatever order they come."""
+        bench, columns = self.bench, np.sort(columns)
+        chosen = model or bench.model
+        return self.memo.get(
+            (chosen, columns.tobytes()), lambda: bench.workers.fit(bench.problem, chosen, self.split, columns)
+        )

@@ -1,0 +1,35 @@
+"""One ranker on all rows, without the study around it."""
+
+from threading import Event
+
+import numpy as np
+
+from featsel_mlflow.filters import methods
+from featsel_mlflow.wrapper import rankers, stepwise
+from featsel_mlflow.wrapper.search import Search, open_folds
+from featsel_mlflow.wrapper.workers import start_workers
+
+MOST_FITS = 3000  # past this, forward and backward search work on a shortlist
+ONE_AT_A_TIME = 100  # elimination halves the list down to here
+
+
+def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
+    """The first `k` columns of the search's first ranker, and any notes on how it found them."""
+    settings, name = search.settings, search.settings.rankers[0]
+    with start_workers(settings.jobs, settings.scheduler, Event()) as workers:
+        _, whole = open_folds(search, workers)
+        candidates = methods.contenders(whole.evidence(), whole.survivors(None), whole.forced)
+        count, splits = min(k - len(whole.forced), len(candidates)), search.folds.splits
+        if count <= 0:
+            picks = np.empty(0, int)
+        elif name == "forward":
+            shortlist = max(2 * count, MOST_FITS // (count * len(splits)))
+            picks = stepwise.forward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
+        elif name == "backward":
+            shortlist = int(np.sqrt(2 * MOST_FITS / len(splits)))
+            picks = stepwise.backward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
+        elif name == "elimination":
+            picks = rankers.elimination(whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *rankers.SIZES}))
+        else:
+            picks = rankers.RANKERS[name](whole, candidates, count)
+    return search.problem.data.table.names[np.append(whole.forced, picks)].tolist(), whole.notes

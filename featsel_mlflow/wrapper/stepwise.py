@@ -1,0 +1,94 @@
+"""Forward and backward search on a score that is cross-validated within the fold's training rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from featsel_mlflow.filters.methods import METHODS
+from featsel_mlflow.parallel import Memo, in_slices, remembered
+from featsel_mlflow.tables.folds import Split, make_folds
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.linear import LinearSteps
+from featsel_mlflow.wrapper.models import Linear
+
+INNER_FOLDS = 3
+SHORTLIST = 20
+LINEAR_SHORTLIST = 2000
+
+
+class Validation:
+    """Scores of sets of columns. Each includes the forced ones."""
+
+    def __init__(self, fold: Fold, splits: list[Split], shortlist: int):
+        self.fold, self.splits, self.shortlist = fold, splits, shortlist
+        bench = fold.bench
+        self.in_bulk = (
+            isinstance(bench.model, Linear) and bench.problem.target.class_count <= 2 and bool(bench.problem.metric.weighted)
+        )
+        self.memo = Memo()
+
+    @remembered
+    def score(self, columns: frozenset[int]) -> float:
+        bench, ordered = self.fold.bench, np.array(sorted(columns | set(self.fold.forced)), int)
+        return float(np.mean([bench.workers.fit(bench.problem, bench.model, split, ordered).score for split in self.splits]))
+
+    def scores(self, sets: list[frozenset[int]]) -> np.ndarray:
+        out = np.empty(len(sets))
+
+        def score(part: slice) -> None:
+            out[part] = [self.score(columns) for columns in sets[part]]
+
+        in_slices(score, len(sets), 10**6)
+        return out
+
+    def additions(self, candidates: np.ndarray) -> Callable[[list[int], np.ndarray], np.ndarray]:
+        """A function for the score of the picks with each of some candidates added."""
+        forced = self.fold.forced.tolist()
+        columns = np.array([*candidates, *forced])
+        steps = [LinearSteps(self.fold.bench.problem, split, columns) for split in self.splits if self.in_bulk]
+
+        def scores(picks: list[int], left: np.ndarray) -> np.ndarray:
+            out = np.full(len(left), np.nan)
+            if steps:
+                out = np.mean([step.scores(forced + picks, left) for step in steps], axis=0)
+            out[np.isnan(out)] = self.scores([frozenset([*picks, column]) for column in left[np.isnan(out)]])
+            return out
+
+        return scores
+
+    def shortlisted(self, name: str, candidates: np.ndarray, most: int) -> np.ndarray:
+        if len(candidates) <= most:
+            return candidates
+        fold, by = self.fold, "jmi" if most <= 200 else "mutual_information"
+        fold.notes.add(f"{name} searched a shortlist: the first {most:,} columns by {by}.")
+        return np.sort(METHODS[by](fold.evidence(), candidates, fold.forced, most + len(fold.forced)).columns[len(fold.forced) :])
+
+
+def _inner(fold: Fold) -> Validation:
+    def make() -> Validation:
+        rows, bench = fold.split.train, fold.bench
+        splits = make_folds(bench.problem.data.take(rows), INNER_FOLDS, bench.settings.seed).splits
+        return Validation(fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST)
+
+    return fold.memo.get("validation", make)
+
+
+def forward(fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None) -> np.ndarray:
+    validation = validation or _inner(fold)
+    most = LINEAR_SHORTLIST if validation.in_bulk else validation.shortlist
+    left = validation.shortlisted("forward", candidates, max(most, count))
+    scores, picks = validation.additions(left), []
+    for _ in range(count):
+        best = int(np.argmax(scores(picks, left).round(12)))
+        picks, left = [*picks, int(left[best])], np.delete(left, best)
+    return np.array(picks)
+
+
+def backward(fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None) -> np.ndarray:
+    validation = validation or _inner(fold)
+    left = validation.shortlisted("backward", candidates, max(validation.shortlist, count)).tolist()
+    removed = []
+    while len(left) > 1:  # to the end, so that those that stay are in order too
+        without = validation.scores([frozenset(left) - {column} for column in left]).round(12)
+        removed.append(left.pop(len(left) - 1 - int(np.argmax(without[::-1]))))
+    return np.array(left + removed[::-1])[:count]

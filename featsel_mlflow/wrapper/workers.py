@@ -1,0 +1,76 @@
+"""Where the folds run: on this machine's cores, with their fits on a Dask cluster if one is given."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from threading import Event
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from featsel_mlflow.parallel import cores, dask_client, thread_limit
+from featsel_mlflow.tables.folds import Split
+from featsel_mlflow.wrapper.fitting import Fit, Problem, fit_and_score
+from featsel_mlflow.wrapper.models import Model
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Stopped(Exception):
+    """The search was asked to stop, so no further fit begins."""
+
+
+class Workers:
+    def __init__(self, pool: ThreadPoolExecutor, client: Any, stop: Event):
+        self._pool, self._client, self.stop = pool, client, stop
+        self.may_stop: Callable[[], bool] = stop.is_set
+        self._sent: dict[Problem, Any] = {}
+
+    def send(self, problem: Problem) -> None:
+        if self._client is not None:
+            [self._sent[problem]] = self._client.scatter([problem], broadcast=True, hash=False)
+
+    def fit(self, problem: Problem, model: Model, split: Split, columns: np.ndarray) -> Fit:
+        if self.may_stop():
+            raise Stopped
+        if self._client is None:
+            return fit_and_score(problem, model, split, columns)
+        task = self._client.submit(fit_and_score, self._sent[problem], model, split, columns, pure=False)
+        fit: Fit = task.result()
+        return fit
+
+    def submit(self, work: Callable[..., Value], *arguments: Any) -> Future[Value]:
+        return self._pool.submit(_alone, partial(work, *arguments))
+
+    def result(self, task: Future[Value]) -> Value:
+        while not wait([task], timeout=0.2).done:  # a plain wait would hold up Ctrl-C on Windows
+            pass
+        return task.result()
+
+    def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        return [self.result(task) for task in [self.submit(work, item) for item in items]]
+
+
+def _alone(work: Callable[[], Value]) -> Value:
+    with thread_limit(1):
+        return work()
+
+
+@contextmanager
+def start_workers(jobs: int | None, scheduler: str | None, stop: Event) -> Iterator[Workers]:
+    """One thread a core, each kept to that core. A thread that waits on Dask needs no core."""
+    with ExitStack() as stack:
+        client = stack.enter_context(dask_client(scheduler)) if scheduler else None
+        count = max(jobs or cores(), sum(client.nthreads().values()) if client else 0)
+        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(thread_limit(jobs))
+        pool = ThreadPoolExecutor(count, thread_name_prefix="featsel-fold")
+        workers = Workers(pool, client, stop)
+        try:
+            yield workers
+        finally:
+            workers.may_stop = lambda: True
+            pool.shutdown(cancel_futures=True)
