@@ -18,7 +18,7 @@ _HOMES = {
     "UnivariateFilter": "filters.selectors",
     "association_matrix": "filters.selectors",
     "load_features": "tracking.loading",
-    "log_search": "workflow",
+    "log_search": "workflow.publishing",
     "rank_features": "api",
     "read_table": "sources",
     "use_features": "tracking.loading",

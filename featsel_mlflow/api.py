@@ -43,7 +43,11 @@ class FeatureSearch(SearchSettings, Selector):
         for message in result.warnings + stopped:
             warnings.warn(message, InputWarning, stacklevel=2)
         self.features_, self.support_ = result.features, result.decisions.kept.to_numpy(bool)
-        self.decisions_, self.trials_, self.importances_ = result.decisions, result.trials, result.importances
+        self.decisions_, self.trials_, self.importances_ = (
+            result.decisions,
+            result.trials,
+            result.importances,
+        )
         self.cv_score_, self.baseline_score_ = result.cv
         self.test_score_, self.test_baseline_score_ = result.test or (None, None)
         self.estimated_score_, self.estimated_interval_ = result.estimate.score, result.estimate[1:]
@@ -76,7 +80,11 @@ class FeatureSearch(SearchSettings, Selector):
     def _repr_html_inner(self) -> str:
         from featsel_mlflow.report.page import notebook_summary
 
-        return notebook_summary(self.result_) if hasattr(self, "result_") else super()._repr_html_inner()
+        return (
+            notebook_summary(self.result_)
+            if hasattr(self, "result_")
+            else super()._repr_html_inner()
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -90,7 +98,9 @@ def rank_features(X: Any, y: Any, ranker: str, k: int, **settings: Any) -> list[
     `settings` are those of `FeatureSearch`, such as `model`, `metric`, `folds`, `group` and `keep`.
     """
     frame = as_frame(X)
-    search = prepare_search(frame, as_series(y, len(frame)), checked(SearchSettings(rankers=[ranker], **settings)))
+    search = prepare_search(
+        frame, as_series(y, len(frame)), checked(SearchSettings(rankers=[ranker], **settings))
+    )
     names, notes = rank_once(search, parsed("k", k, positive_count))
     for message in [*search.warnings, *notes]:
         warnings.warn(message, InputWarning, stacklevel=2)

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the fix, so it needs no traceback."""
 
 
+class LoggingError(RuntimeError):
+    """The results exist on disk, but did not reach the tracking store."""
+
+
 class InputWarning(UserWarning):
     """Input was usable, but in a way that the user should know about."""
 
@@ -34,6 +38,8 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
     by_folded = {str(option).casefold(): str(option) for option in valid}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
     if nearest:
-        return InputError(f"There is no {kind} {str(name)!r}. Did you mean {by_folded[nearest[0]]!r}?")
+        return InputError(
+            f"There is no {kind} {str(name)!r}. Did you mean {by_folded[nearest[0]]!r}?"
+        )
     choices = f" Choose from {listed(by_folded.values(), 30)}." if by_folded else ""
     return InputError(f"There is no {kind} {str(name)!r}.{choices}")

@@ -1,6 +1,7 @@
 """Every setting, declared once for `MLproject`, the command line and Python."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from featsel_mlflow.errors import InputError, unknown
 
 Parser = Callable[[Any], Any]
 Names = str | Sequence[str] | None
-Settings = TypeVar("Settings", bound="CommonSettings | RunSettings")
+Settings = TypeVar("Settings", bound="CommonSettings | FileSettings")
 
 CORRELATIONS = ("spearman", "pearson")
 REPRESENTATIVES = ("relevance", "centrality", "fewest_missing", "first")
@@ -47,7 +48,9 @@ def several(parse_each: Parser) -> Parser:
     def parse(value: Any) -> tuple[Any, ...]:
         if isinstance(value, str):
             value = [part.strip() for part in value.split(",") if part.strip()]
-        items = tuple(dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value])))
+        items = tuple(
+            dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value]))
+        )
         if not items:
             raise InputError("It needs at least one value.")
         return items
@@ -70,6 +73,14 @@ def _decimal(value: Any) -> str:
     return {"comma": ",", "point": "."}.get(mark := one_of("comma", "point", ",", ".")(value), mark)
 
 
+def _model_name(value: Any) -> str:
+    if not re.fullmatch(r"[^/:@]+(@(?!(?i:latest|v\d+)$)[\w-]+)?", str(value), re.ASCII):
+        raise InputError(
+            f"It must be a name without / or :, and then @alias if you want one, not {value!r}."
+        )
+    return str(value)
+
+
 positive_count = number(1, whole=True)
 
 
@@ -77,13 +88,17 @@ positive_count = number(1, whole=True)
 class CommonSettings:
     target: str | None = setting(None, "the column to predict")
     task: str | None = setting(
-        None, "classification or regression; inferred if absent", one_of("classification", "regression")
+        None,
+        "classification or regression; inferred if absent",
+        one_of("classification", "regression"),
     )
     keep: Names = setting(None, "columns forced in: names or glob patterns, separated by commas")
     drop: Names = setting(None, "columns left out: names or glob patterns, separated by commas")
     correlation: str = setting("spearman", "spearman or pearson", one_of(*CORRELATIONS))
     max_features: int | None = setting(None, "the upper limit on the list", positive_count)
-    jobs: int | None = setting(None, "cores to use; all if absent", word_or("-1", None, positive_count))
+    jobs: int | None = setting(
+        None, "cores to use; all if absent", word_or("-1", None, positive_count)
+    )
     seed: int = setting(0, "the seed of every random choice", number(0, 2**31 - 1, whole=True))
     scheduler: str | None = setting(None, "the address of a Dask scheduler to share the work")
 
@@ -103,7 +118,9 @@ class SearchSettings(CommonSettings):
         "rankings that the search may use",
         several(str),
     )
-    model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
+    model: Any = setting(
+        "lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator"
+    )
     metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")
     tolerance: float | None = setting(
         None, "score given up, at most, for a shorter list, in the metric's units", number(0)
@@ -132,21 +149,36 @@ class FilterSettings(CommonSettings):
     above: float | str | None = setting(
         None, "keep scores above this value, or above their mean", word_or("mean", "mean", number())
     )
-    percentile: float | None = setting(None, "keep this top percentage of the scores", number(0, 100))
+    percentile: float | None = setting(
+        None, "keep this top percentage of the scores", number(0, 100)
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RunSettings:
-    """What a tracked run adds: where the table comes from, and where the result goes."""
-
-    data: str | None = setting(None, "the table: a file, a Parquet folder or a URI; an example if absent")
+class FileSettings:
     encoding: str | None = setting(None, "the text encoding, if not UTF-8, UTF-16 or Windows-1252")
     sheet: str | None = setting(None, "the Excel sheet; the first if absent")
     missing: Any = setting(
         None, "markers of a missing value, in place of NA, ? and the like", several(str)
     )
-    decimal: str | None = setting(None, "comma or point, for a file that could mean either", _decimal)
-    register: str | None = setting(None, "put the selection in the Model Registry under this name")
+    decimal: str | None = setting(
+        None, "comma or point, for a file that could mean either", _decimal
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RunSettings(FileSettings):
+    """What a tracked run adds: where the table comes from, and where the result goes."""
+
+    data: str | None = setting(
+        None, "the table: a file, a Parquet folder or a URI; an example if absent"
+    )
+    experiment: str | None = setting(
+        None, "the MLflow experiment; mlflow run has --experiment-name"
+    )
+    register: str | None = setting(
+        None, "a name, or name@alias, in the Model Registry", _model_name
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from featsel_mlflow.settings import RunSettings, checked
+from featsel_mlflow.settings import FileSettings, checked
 from featsel_mlflow.tables.reading import read_file
 
 EXAMPLE_TARGET = "diagnosis"
@@ -24,10 +24,13 @@ def read_table(
     decimal: str | None = None,
 ) -> pd.DataFrame:
     """The frame that a run would see, from CSV, TSV, Parquet, Feather or Excel."""
-    return read(path, checked(RunSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)))
+    return read(
+        path,
+        checked(FileSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)),
+    )
 
 
-def read(path: str | os.PathLike[str], settings: RunSettings) -> pd.DataFrame:
+def read(path: str | os.PathLike[str], settings: FileSettings) -> pd.DataFrame:
     with local_copy(path) as local:
         return read_file(local, settings)
 

@@ -71,7 +71,9 @@ def fixed_clustering(sample):
 
 
 def select_k_best(sample):
-    pipeline = make_pipeline(SelectKBest(f_classif if sample.classify else f_regression), model(sample))
+    pipeline = make_pipeline(
+        SelectKBest(f_classif if sample.classify else f_regression), model(sample)
+    )
     grid = {"selectkbest__k": sizes(min(sample.X.shape[1], 1000))}
     search = GridSearchCV(pipeline, grid, **validation(sample)).fit(filled(sample), sample.y)
     return list(search.best_estimator_[0].get_feature_names_out())
@@ -120,5 +122,13 @@ def featsel(sample):
 
 METHODS = {
     method.__name__: method
-    for method in (all_columns, fixed_clustering, select_k_best, mrmr_selection, rfecv, boruta, featsel)
+    for method in (
+        all_columns,
+        fixed_clustering,
+        select_k_best,
+        mrmr_selection,
+        rfecv,
+        boruta,
+        featsel,
+    )
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from featsel_mlflow.measures.association import Associations
+from featsel_mlflow.measures.association import Associations, Matrix
 from featsel_mlflow.measures.binning import discretise
 from featsel_mlflow.measures.dependence import Dependence
 from featsel_mlflow.measures.information import Information
@@ -18,7 +18,9 @@ _CACHED_CELLS = 3_000_000
 
 
 class Evidence:
-    def __init__(self, table: Table, target: Target | None, bias_correction: bool = True, seed: int = 0):
+    def __init__(
+        self, table: Table, target: Target | None, bias_correction: bool = True, seed: int = 0
+    ):
         self.table, self._target = table, target
         self.bias_correction, self.seed = bias_correction, seed
         self.rows = table.rows
@@ -35,6 +37,10 @@ class Evidence:
         assert self._target is not None, "a method that needs a target checks for one first"
         return self._target
 
+    def score(self, measure: "Callable[[Evidence], np.ndarray]") -> np.ndarray:
+        """Any measure of every column, taken once."""
+        return self.memo.get(measure, lambda: measure(self))
+
     @remembered
     def name_ranks(self) -> np.ndarray:
         return np.argsort(self.table.by_name())
@@ -44,7 +50,7 @@ class Evidence:
         return np.asarray(np.isnan(self.table.values).sum(axis=1))
 
     @remembered
-    def associations(self, method: str) -> Associations:
+    def associations(self, method: str) -> Matrix:
         """A few common rows are no evidence of redundancy, so such pairs are left undefined."""
         least = max(3, min(LEAST_COMMON_ROWS, self.table.rows // 2))
         return Associations(self.table.values, self.table.levels, method, least)
@@ -76,7 +82,9 @@ class Evidence:
         outcome = self.target.values if self.has_target else None
         return canonical_order(self.table.values[self.table.by_name()], outcome)
 
-    def row(self, key: Hashable, columns: np.ndarray, measure: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def row(
+        self, key: Hashable, columns: np.ndarray, measure: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """Part of one row of a matrix, kept for the searches at other thresholds to reuse."""
         if key not in self._rows and len(self._rows) * self.table.width > _CACHED_CELLS:
             return measure(columns)

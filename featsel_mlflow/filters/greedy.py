@@ -32,21 +32,29 @@ class Criterion:
     shortlist: int | None = None
 
 
-def greedy(criterion: Criterion, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int) -> Ranking:
+def greedy(
+    criterion: Criterion, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int
+) -> Ranking:
     """With bias correction, columns at chance level wait until no other is left."""
     search = _Search(criterion, evidence)
     note = None
     if criterion.shortlist and len(candidates) > max(criterion.shortlist, k):
-        candidates = best_first(evidence, search.relevance, candidates)[: max(criterion.shortlist, k)]
+        candidates = best_first(evidence, search.relevance, candidates)[
+            : max(criterion.shortlist, k)
+        ]
         note = f"searched a shortlist: the {len(candidates):,} most relevant columns"
     search.waiting[candidates] = search.waiting[forced] = True
     for column in best_first(evidence, search.relevance, forced):
-        search.update(np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column]))
+        search.update(
+            np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column])
+        )
         search.pick(column)
     while len(search.picked) < k and search.waiting.any():
         search.pick(search.best())
     columns = np.array(search.picked, int)
-    redundancy = search.pooled[columns] if criterion.pool == "mean" else np.full(len(columns), np.nan)
+    redundancy = (
+        search.pooled[columns] if criterion.pool == "mean" else np.full(len(columns), np.nan)
+    )
     return Ranking(columns, search.relevance[columns], redundancy, search.score[columns], note)
 
 
@@ -56,15 +64,15 @@ class _Search:
     def __init__(self, criterion: Criterion, evidence: Evidence):
         self.criterion, self.evidence = criterion, evidence
         width = evidence.table.width
-        self.relevance = evidence.memo.get(criterion.relevance, lambda: criterion.relevance(evidence))
+        self.relevance = evidence.score(criterion.relevance)
         self.score = self.relevance.astype(float)
         self.pooled = np.full(width, np.inf if criterion.pool == "min" else 0.0)
         self.seen = np.zeros(width, int)  # how many picks each score accounts for
         self.waiting = np.zeros(width, bool)
         self.picked: list[int] = []
         self.real = np.ones(width, bool)
-        if evidence.bias_correction and (chance := criterion.chance):
-            self.real = evidence.memo.get(chance, lambda: chance(evidence)) < FALSE_ALARMS / width
+        if evidence.bias_correction and criterion.chance:
+            self.real = evidence.score(criterion.chance) < FALSE_ALARMS / width
 
     def pick(self, column: int) -> None:
         self.picked.append(int(column))
@@ -96,7 +104,10 @@ class _Search:
             due = due if floor == -np.inf else due[self.score[due] >= floor]
             if not len(due):
                 continue
-            term, pooled = criterion.term(self.evidence, self.picked[: position + 1], due), self.pooled[due]
+            term, pooled = (
+                criterion.term(self.evidence, self.picked[: position + 1], due),
+                self.pooled[due],
+            )
             match criterion.pool:
                 case "mean":
                     pooled = (pooled * position + term) / (position + 1)
@@ -125,7 +136,11 @@ class _Search:
     def _leader(self, columns: np.ndarray, scores: np.ndarray) -> int:
         values = scores[columns]
         best = values.max()
-        tied = columns[values >= best - 1e-11 * abs(best)] if np.isfinite(best) else columns[values == best]
+        tied = (
+            columns[values >= best - 1e-11 * abs(best)]
+            if np.isfinite(best)
+            else columns[values == best]
+        )
         if len(tied) == 1:
             return int(tied[0])
         # A corrected score is often exactly zero, and then relevance says more than the name.

@@ -34,12 +34,12 @@ NUMBERS_ONLY = ("variance", "variation")
 _SHORT_NAMES = {"mi": "mutual_information", "mrmr": "mid"}
 
 
-def scores_of(name: str, evidence: Evidence) -> np.ndarray:
-    return evidence.memo.get(SCORES[name], lambda: SCORES[name](evidence))
-
-
-def _one_at_a_time(name: str, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int) -> Ranking:
-    return by_score(evidence, scores_of(name, evidence), candidates, forced).take(slice(max(k, len(forced))))
+def _one_at_a_time(
+    name: str, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int
+) -> Ranking:
+    return by_score(evidence, evidence.score(SCORES[name]), candidates, forced).take(
+        slice(max(k, len(forced)))
+    )
 
 
 SEARCHES: dict[str, Method] = {name: partial(greedy, row) for name, row in CRITERIA.items()}
@@ -73,8 +73,12 @@ def with_redundancy(evidence: Evidence, ranking: Ranking) -> Ranking:
     if not np.isnan(ranking.redundancy).all():
         return ranking
     information, picks = evidence.information(), ranking.columns
-    shared = [information.mutual(picks[:at], information.codes[pick]) for at, pick in enumerate(picks)]
-    return replace(ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared]))
+    shared = [
+        information.mutual(picks[:at], information.codes[pick]) for at, pick in enumerate(picks)
+    ]
+    return replace(
+        ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared])
+    )
 
 
 def near_copies(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray) -> dict[int, int]:
@@ -85,7 +89,11 @@ def near_copies(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray) 
     levels = evidence.table.levels
     strength[(levels[forced, None] > 0) & (levels[forced, None] < levels[candidates])] = 0  # finer
     close = np.flatnonzero(strength.max(axis=0) >= NEAR_COPY)
-    return dict(zip(candidates[close].tolist(), forced[strength.argmax(axis=0)[close]].tolist(), strict=True))
+    return dict(
+        zip(
+            candidates[close].tolist(), forced[strength.argmax(axis=0)[close]].tolist(), strict=True
+        )
+    )
 
 
 def contenders(evidence: Evidence, columns: np.ndarray, forced: np.ndarray) -> np.ndarray:

@@ -38,12 +38,20 @@ def best_first(evidence: Evidence, scores: np.ndarray, columns: np.ndarray) -> n
     return columns[np.lexsort([evidence.name_ranks()[columns], -rounded(scores[columns])])]
 
 
-def by_score(evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, forced: np.ndarray) -> Ranking:
+def by_score(
+    evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, forced: np.ndarray
+) -> Ranking:
     columns = np.concatenate([best_first(evidence, scores, part) for part in (forced, candidates)])
     return Ranking(columns, scores[columns], np.full(len(columns), np.nan), scores[columns])
 
 
-def cut(ranking: Ranking, forced: int, k: int | None, above: float | str | None, percentile: float | None) -> Ranking:
+def cut(
+    ranking: Ranking,
+    forced: int,
+    k: int | None,
+    above: float | str | None,
+    percentile: float | None,
+) -> Ranking:
     """What passes every cut that is given. The first `forced` columns always do, and count."""
     scores, place = ranking.score, np.arange(len(ranking.columns))
     passes = np.ones(len(scores), bool)

@@ -13,11 +13,11 @@ _PART_BYTES = 1 << 26
 
 
 def variance(evidence: Evidence) -> np.ndarray:
-    return _moments(evidence)[1]
+    return evidence.score(moments)[1]
 
 
 def variation(evidence: Evidence) -> np.ndarray:
-    mean, spread = _moments(evidence)
+    mean, spread = evidence.score(moments)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(spread > 0, np.sqrt(spread) / np.abs(mean), 0)
 
@@ -31,11 +31,11 @@ def spearman(evidence: Evidence) -> np.ndarray:
 
 
 def f_statistic(evidence: Evidence) -> np.ndarray:
-    return _f_test(evidence)[0]
+    return np.nan_to_num(evidence.score(f_test)[0], posinf=1e18).clip(0)
 
 
 def f_chance(evidence: Evidence) -> np.ndarray:
-    statistic, between, within = _f_test(evidence)
+    statistic, between, within = evidence.score(f_test)
     return np.nan_to_num(fdtrc(between, within, statistic), nan=1)
 
 
@@ -46,7 +46,9 @@ def chi2(evidence: Evidence) -> np.ndarray:
     for part in _parts(evidence):
         codes = np.vstack([information.codes[part], target]).astype(float)
         levels = np.append(information.counts[part], int(target.max()) + 1)
-        out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
+        out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[
+            0
+        ]
     return out
 
 
@@ -83,9 +85,11 @@ def forest_importance(evidence: Evidence) -> np.ndarray:
 
     columns, rows = evidence.table.by_name(), evidence.row_order()
     values = evidence.table.take(columns, rows).values
-    mean, spread = _moments(evidence)
+    mean, spread = evidence.score(moments)
     # Forests work in float32, where a large offset or a tiny unit would erase the column.
-    standard = (values - mean[columns, None]) / np.sqrt(np.where(spread > 0, spread, 1))[columns, None]
+    standard = (values - mean[columns, None]) / np.sqrt(np.where(spread > 0, spread, 1))[
+        columns, None
+    ]
     forest = (RandomForestClassifier if evidence.target.classify else RandomForestRegressor)(
         max_features="sqrt",
         min_samples_leaf=int(np.clip(len(rows) // 50, 1, 10)),
@@ -114,18 +118,21 @@ def target_correlation(evidence: Evidence, method: str) -> np.ndarray:
     return np.nan_to_num(out)
 
 
-def _f_test(evidence: Evidence) -> np.ndarray:
+def f_test(evidence: Evidence) -> np.ndarray:
     """F with its two degrees of freedom. Between two categories it is χ² over its freedom."""
-
-    def measure() -> np.ndarray:
-        out = np.empty((3, evidence.table.width))
-        for part in _parts(evidence):
-            out[:, part] = _f_against_last(*_beside_target(evidence, part, evidence.target.class_count))
-        out[0] = np.nan_to_num(out[0], posinf=1e18).clip(0)
-        return out
-
+    out = np.empty((3, evidence.table.width))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return evidence.memo.get("f_test", measure)
+        for part in _parts(evidence):
+            out[:, part] = _f_against_last(
+                *_beside_target(evidence, part, evidence.target.class_count)
+            )
+    return out
+
+
+def f_from_share(share: np.ndarray, rows: np.ndarray, groups: np.ndarray | int) -> np.ndarray:
+    """F and its degrees of freedom, from the share of variance explained."""
+    between, within = groups - np.ones(len(rows)), rows - groups
+    return np.array([share / between / ((1 - share).clip(0) / within), between, within])
 
 
 def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -136,12 +143,16 @@ def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         pairs = (np.full(len(numbers), last), numbers)
         share[numbers], rows[numbers], groups[numbers] = explained_variance(values, levels, *pairs)
     else:
-        share[numbers] = Associations(values, levels, "pearson").block(np.array([last]), numbers)[0] ** 2
+        share[numbers] = (
+            Associations(values, levels, "pearson").block(np.array([last]), numbers)[0] ** 2
+        )
         rows[numbers] = (~np.isnan(values)).sum(axis=1)[numbers]
     pairs = (categories, np.full(len(categories), last))
     if len(categories) and not levels[last]:
-        share[categories], rows[categories], groups[categories] = explained_variance(values, levels, *pairs)
-    out = np.array([share / (groups - 1) / ((1 - share).clip(0) / (rows - groups)), groups - 1, rows - groups])
+        share[categories], rows[categories], groups[categories] = explained_variance(
+            values, levels, *pairs
+        )
+    out = f_from_share(share, rows, groups)
     if len(categories) and levels[last]:
         statistic, common, r, c = chi_squared(values, levels, *pairs)
         out[:, categories] = statistic / ((r - 1) * (c - 1)), (r - 1) * (c - 1), 100 * common
@@ -154,17 +165,20 @@ def _parts(evidence: Evidence) -> list[np.ndarray]:
     return np.array_split(evidence.everything, min(evidence.table.width, size // _PART_BYTES + 1))
 
 
-def _beside_target(evidence: Evidence, part: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+def _beside_target(
+    evidence: Evidence, part: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
     values = np.vstack([evidence.table.values[part[0] : part[-1] + 1], evidence.target.values])
     values.flags.writeable = False  # like every table, so that kernels compile for one type
     return values, np.append(evidence.table.levels[part], classes)
 
 
-def _moments(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def moments(evidence: Evidence) -> np.ndarray:
     """Mean and sample variance of the values that are present; 0 where there are too few."""
     values = evidence.table.values
     origin = np.nan_to_num(np.fmin.reduce(values, axis=1))
     shifted = values - origin[:, None]
     count = (~np.isnan(values)).sum(axis=1)
     mean = np.nansum(shifted, axis=1) / count.clip(1)
-    return origin + mean, np.nansum((shifted - mean[:, None]) ** 2, axis=1) / (count - 1).clip(1)
+    spread = np.nansum((shifted - mean[:, None]) ** 2, axis=1) / (count - 1).clip(1)
+    return np.array([origin + mean, spread])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsel_mlflow.errors import without_credentials
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.ranking import best_first
 from featsel_mlflow.measures.linkage import Tree
@@ -24,6 +25,7 @@ class Structure:
     method: str
     leaves: list[str]  # every usable column, in tree order
     links: np.ndarray  # the |correlation| at which each leaf joins the next
+    floor: float  # weaker links were not followed
     correlation: pd.DataFrame  # in file order
     information: pd.DataFrame
 
@@ -34,6 +36,7 @@ class Selection:
     decisions: pd.DataFrame
     clusters: dict[str, list[str]]  # each feature with the dropped columns that could replace it
     threshold: float | None
+    ranker: str | None
     structure: Structure
     source: Source
     target: str | None
@@ -50,7 +53,9 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
     # Without a target, the columns worth showing are those with close neighbours.
     closeness = np.maximum(np.append(links, 0), np.append(0, links))[np.argsort(order)]
     merit = evidence.relevance() if evidence.has_target else closeness
-    leading = best_first(evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything)
+    leading = best_first(
+        evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything
+    )
 
     def in_file_order(count: int) -> np.ndarray:
         return leading[:count][np.argsort(table.positions[leading[:count]])]
@@ -65,12 +70,15 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
         method,
         table.names[order].tolist(),
         links,
+        tree.floor,
         frame(evidence.associations(method).block(correlated, correlated), correlated),
         frame(evidence.information().matrix(informed), informed),
     )
 
 
-def closest_kept(evidence: Evidence, method: str, kept: np.ndarray, floor: float) -> list[tuple[int, int, float]]:
+def closest_kept(
+    evidence: Evidence, method: str, kept: np.ndarray, floor: float
+) -> list[tuple[int, int, float]]:
     """Each dropped column that reaches `floor` with a kept one: that pair and its strength, strongest first."""
     dropped, found = np.setdiff1d(evidence.everything, kept), []
     if not len(kept) or not len(dropped):
@@ -78,7 +86,12 @@ def closest_kept(evidence: Evidence, method: str, kept: np.ndarray, floor: float
     for part in np.array_split(dropped, len(dropped) * len(kept) // 2_000_000 + 1):
         strength = evidence.strength(method, part, kept)
         close = strength.max(axis=1) >= floor
-        found += zip(part[close].tolist(), kept[strength.argmax(axis=1)[close]].tolist(), strength.max(axis=1)[close].tolist(), strict=True)
+        found += zip(
+            part[close].tolist(),
+            kept[strength.argmax(axis=1)[close]].tolist(),
+            strength.max(axis=1)[close].tolist(),
+            strict=True,
+        )
     return sorted(found, key=lambda pair: -pair[2])
 
 
@@ -94,10 +107,21 @@ def plain_settings(settings: CommonSettings, **resolved: Any) -> dict[str, Any]:
     """Settings as JSON values, with objects passed from Python described in words."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, list | tuple) and all(isinstance(each, str | float | int) for each in value):
+        if isinstance(value, list | tuple) and all(
+            isinstance(each, str | float | int) for each in value
+        ):
             return list(value)
-        if value is None or isinstance(value, str | float | int):
+        if isinstance(value, str):
+            return without_credentials(value)
+        if value is None or isinstance(value, float | int):
             return value
-        return repr(value) if hasattr(value, "fit") or hasattr(value, "split") else type(value).__name__
+        return (
+            repr(value)
+            if hasattr(value, "fit") or hasattr(value, "split")
+            else type(value).__name__
+        )
 
-    return {each.name: plain(resolved.get(each.name, getattr(settings, each.name))) for each in fields(settings)}
+    return {
+        each.name: plain(resolved.get(each.name, getattr(settings, each.name)))
+        for each in fields(settings)
+    }

@@ -39,11 +39,23 @@ def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
 
 
 class _Filter(Selector):
-    def _measure(self, X: Any, y: Any, bias_correction: bool = True) -> tuple[Evidence, np.ndarray, FilterSettings]:
+    def _measure(
+        self, X: Any, y: Any, bias_correction: bool = True
+    ) -> tuple[Evidence, np.ndarray, FilterSettings]:
         """The evidence on the rows with a target, the forced columns and the checked settings."""
         given = self.get_params()
-        shared = ("task", "seed", "threshold", "n_clusters", "representative", "above", "percentile")
-        checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
+        shared = (
+            "task",
+            "seed",
+            "threshold",
+            "n_clusters",
+            "representative",
+            "above",
+            "percentile",
+        )
+        checked = settings.checked(
+            FilterSettings(**{name: given[name] for name in shared if name in given})
+        )
         frame, y = self._read(X, y)
         table = Table.from_frame(frame)
         target = None if y is None else Target.from_series(y, checked.task)
@@ -52,7 +64,9 @@ class _Filter(Selector):
             table, target = table.take(rows=known), target.take(known)
         forced = np.empty(0, int)
         if given["keep"] is not None:
-            forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
+            forced = np.flatnonzero(
+                frame.columns.isin(match_columns(given["keep"], frame.columns, "keep"))
+            )
         return Evidence(table, target, bias_correction, checked.seed), forced, checked
 
 
@@ -83,10 +97,16 @@ class CorrelationClustering(_Filter):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         method = parsed("method", self.method, settings.one_of(*settings.CORRELATIONS))
-        evidence, forced, checked = self._measure(X, y if self.representative in (None, "relevance") else None)
-        tree = clustering.grow_tree(evidence, method, 0 if checked.n_clusters else checked.threshold or 0)
+        evidence, forced, checked = self._measure(
+            X, y if self.representative in (None, "relevance") else None
+        )
+        tree = clustering.grow_tree(
+            evidence, method, 0 if checked.n_clusters else checked.threshold or 0
+        )
         labels = clustering.cut(tree, checked.threshold, checked.n_clusters)
-        leaders = clustering.representatives(evidence, method, labels, checked.representative, forced)
+        leaders = clustering.representatives(
+            evidence, method, labels, checked.representative, forced
+        )
         names = evidence.table.names
         self.clusters_ = [names[cluster].tolist() for cluster in clustering.members(labels)]
         self.representatives_ = pd.Series(names[leaders], index=names, name="representative")
@@ -130,8 +150,10 @@ class UnivariateFilter(_Filter):
         methods.check_method(name, evidence.table, evidence.has_target)
         if k is None and checked.above is None and checked.percentile is None:
             k = DEFAULT_K
-        scores = methods.scores_of(name, evidence)
-        ranking = by_score(evidence, scores, methods.contenders(evidence, evidence.everything, forced), forced)
+        scores = evidence.score(methods.SCORES[name])
+        ranking = by_score(
+            evidence, scores, methods.contenders(evidence, evidence.everything, forced), forced
+        )
         chosen = cut(ranking, len(forced), k, checked.above, checked.percentile)
         self.scores_ = pd.Series(scores, index=evidence.table.names, name=name)
         self.support_ = np.isin(evidence.everything, chosen.columns)
@@ -173,8 +195,12 @@ class MRMR(_Filter):
         y = None if name in methods.WITHOUT_TARGET else y
         evidence, forced, _ = self._measure(X, y, self.bias_correction)
         methods.check_method(name, evidence.table, evidence.has_target)
-        method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
-        ranking = method(evidence, methods.contenders(evidence, evidence.everything, forced), forced, k)
+        method = (
+            self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
+        )
+        ranking = method(
+            evidence, methods.contenders(evidence, evidence.everything, forced), forced, k
+        )
         if ranking.note:
             warnings.warn(f"{name} {ranking.note}.", InputWarning, stacklevel=2)
         self.ranking_ = methods.with_redundancy(evidence, ranking).frame(evidence.table.names)
@@ -195,17 +221,24 @@ class MRMR(_Filter):
             criterion = replace(
                 criterion,
                 term=lambda evidence, picks, columns: _call(
-                    redundancy, evidence, evidence.table.values[picks[-1]], evidence.table.names[picks[-1]]
+                    redundancy,
+                    evidence,
+                    evidence.table.values[picks[-1]],
+                    evidence.table.names[picks[-1]],
                 )[columns],
             )
         return partial(greedy, criterion)
 
 
-def _call(function: Callable[..., Any], evidence: Evidence, other: np.ndarray, name: str = "y") -> np.ndarray:
+def _call(
+    function: Callable[..., Any], evidence: Evidence, other: np.ndarray, name: str = "y"
+) -> np.ndarray:
     frame = pd.DataFrame(evidence.table.values.T, columns=evidence.table.names)
     answer = function(frame, pd.Series(other, name=name))
     if isinstance(answer, pd.Series) and set(answer.index) == set(frame.columns):
         answer = answer[frame.columns]
     if np.shape(answer) != (frame.shape[1],):
-        raise InputError(f"{function!r} must return one number for each of {frame.shape[1]} columns.")
+        raise InputError(
+            f"{function!r} must return one number for each of {frame.shape[1]} columns."
+        )
     return np.nan_to_num(np.asarray(answer, float))

@@ -1,6 +1,7 @@
 """How closely any two columns go together, on one scale: correlation, η or Cramér's V."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from featsel_mlflow.parallel import in_slices
 
 # Up to here float32 holds every sum of products of centred ranks exactly.
 _EXACT_IN_FLOAT32 = 360
+
+
+class Matrix(Protocol):
+    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
 
 
 class Associations:

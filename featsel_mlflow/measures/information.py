@@ -1,5 +1,7 @@
 """Mutual information by counting, in bits, one row of the matrix at a time."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
@@ -16,13 +18,13 @@ class Information:
     Labels are codes from 0 with none unused: a column, the target or several columns combined.
     """
 
-    def __init__(self, codes: np.ndarray, counts: np.ndarray, bias_correction: bool):
+    def __init__(self, codes: Any, counts: np.ndarray, bias_correction: bool):
         self.codes, self.counts, self.bias_correction = codes, counts, bias_correction
         self.rows = codes.shape[1]
         sizes = np.arange(self.rows + 1)
         self._xlogx = xlogy(sizes, sizes) / np.log(2)
         self.least_notable = 12 / (2 * self.rows * np.log(2))  # no test is won with fewer bits
-        self.everything = np.arange(len(codes))
+        self.everything = np.arange(len(counts))
         self.entropies = self.joint_entropy(self.everything, np.zeros(self.rows, np.uint32))
 
     def entropy(self, labels: np.ndarray) -> float:
@@ -48,7 +50,9 @@ class Information:
         """I(x, other; target) for each column x."""
         return self.mutual_with_set(columns, self.codes[other], target)
 
-    def mutual_with_set(self, columns: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+    def mutual_with_set(
+        self, columns: np.ndarray, labels: np.ndarray, target: np.ndarray
+    ) -> np.ndarray:
         """I(x, labels; target) for each column x."""
         classes = int(target.max()) + 1
         context = labels.astype(np.uint32) * np.uint32(classes) + target
@@ -96,7 +100,9 @@ class Information:
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Labels for the pairs of two sets of labels."""
-    return np.unique(first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True)[1]
+    return np.unique(
+        first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True
+    )[1]
 
 
 @kernel

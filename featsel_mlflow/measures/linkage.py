@@ -27,6 +27,7 @@ class Tree:
     size: int
     joins: np.ndarray
     strengths: np.ndarray
+    floor: float = 0
 
     def cut(self, threshold: float) -> np.ndarray:
         """A cluster label for each column: every pair that shares one reaches `threshold`."""
@@ -53,11 +54,11 @@ class Tree:
 def complete_linkage(block: Block, order: np.ndarray, floor: float) -> Tree:
     """Link the columns by |`block`| down to `floor`. Ties go to the earlier column in `order`."""
     tree = Tree(len(order), np.empty((0, 2), int), np.empty(0))
-    floor -= _ROUNDING
+    lowest = floor - _ROUNDING
     while True:  # more than one pass only when the strong pairs do not fit in memory at once
         labels = tree.cut_into(tree.size - len(tree.joins))
         leaders = np.unique(labels, return_index=True)[1]
-        first, second, strength, reached = _strong_pairs(block, order, labels, floor)
+        first, second, strength, reached = _strong_pairs(block, order, labels, lowest)
         joins, strengths = _link(len(leaders), first, second, strength)
         by_strength = np.argsort(-strengths, kind="stable")
         tree = Tree(
@@ -65,8 +66,8 @@ def complete_linkage(block: Block, order: np.ndarray, floor: float) -> Tree:
             np.concatenate([tree.joins, leaders[joins[by_strength]]]),
             np.concatenate([tree.strengths, strengths[by_strength]]),
         )
-        if reached <= floor:
-            return Tree(tree.size, order[tree.joins], tree.strengths)
+        if reached <= lowest:
+            return Tree(tree.size, order[tree.joins], tree.strengths, floor)
 
 
 def _strong_pairs(
@@ -147,32 +148,55 @@ def _at_least(
 def _link(
     size: int, first: np.ndarray, second: np.ndarray, strength: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    half = coo_array((strength + 1, (first, second)), shape=(size, size)).tocsr()  # 0 means absent
-    graph = half + half.T
-    graph.sort_indices()
+    degrees = np.bincount(first, minlength=size) + np.bincount(second, minlength=size)
+    starts, entries = np.concatenate([[0], np.cumsum(degrees)]), 2 * len(first)
+    graph = (starts, np.empty(entries, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
+    _list_neighbours(first, second, strength, starts.copy(), *graph[1:])
     joins, strengths = np.empty((size, 2), np.int64), np.empty(size)
-    count = _follow_chains(graph.indptr, graph.indices, graph.data, joins, strengths)
-    return joins[:count], strengths[:count] - 1
+    count = _follow_chains(*graph, np.ones(size, bool), joins, strengths)
+    return joins[:count], strengths[:count]
+
+
+@kernel
+def _list_neighbours(
+    first: np.ndarray,
+    second: np.ndarray,
+    strength: np.ndarray,
+    cursor: np.ndarray,
+    others: np.ndarray,
+    twins: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Enter each pair under both its ends. The order of the tiles leaves every list sorted."""
+    for pair in range(len(first)):
+        a, b = first[pair], second[pair]
+        here, there = cursor[a], cursor[b]
+        others[here], twins[here], weights[here] = b, there, strength[pair]
+        others[there], twins[there], weights[there] = a, here, strength[pair]
+        cursor[a], cursor[b] = here + 1, there + 1
 
 
 @kernel
 def _follow_chains(
-    starts: np.ndarray, others: np.ndarray, weights: np.ndarray, joins: np.ndarray, strengths: np.ndarray
+    starts: np.ndarray,
+    others: np.ndarray,
+    twins: np.ndarray,
+    weights: np.ndarray,
+    alive: np.ndarray,
+    joins: np.ndarray,
+    strengths: np.ndarray,
 ) -> int:
     """The nearest-neighbour chain algorithm, on a sparse graph that it changes in place."""
-    size = len(starts) - 1
-    alive, chain = np.empty(size, np.bool_), np.empty(size, np.int64)
-    for node in range(size):
-        alive[node] = True
+    chain = np.empty(len(alive), np.int64)
     count = length = seed = 0
-    while seed < size:
+    while seed < len(alive):
         if length == 0:
             chain[0], length = seed, 1
         tip, previous = chain[length - 1], chain[length - 2] if length > 1 else -1
         nearest, best = -1, 0.0
         for at in range(starts[tip], starts[tip + 1] if alive[tip] else 0):
-            tied_with_previous = weights[at] == best and others[at] == previous
-            if alive[others[at]] and (weights[at] > best or tied_with_previous):
+            wins_tie = nearest < 0 or others[at] == previous
+            if weights[at] >= best and alive[others[at]] and (weights[at] > best or wins_tie):
                 nearest, best = others[at], weights[at]
         if nearest < 0:
             seed, length = seed + 1, 0
@@ -183,25 +207,13 @@ def _follow_chains(
             kept, gone = min(tip, nearest), max(tip, nearest)
             joins[count, 0], joins[count, 1], strengths[count] = kept, gone, best
             alive[gone] = False
-            _absorb(starts, others, weights, alive, kept, gone)
             count, length = count + 1, length - 2
+            # The joined cluster keeps the neighbours that both had, each at the weaker weight.
+            cursor, end = starts[gone], starts[gone + 1]
+            for at in range(starts[kept], starts[kept + 1]):
+                while cursor < end and others[cursor] < others[at]:
+                    cursor += 1
+                weight = weights[cursor] if cursor < end and others[cursor] == others[at] else -1.0
+                if weight < weights[at] and alive[others[at]]:
+                    weights[at] = weights[twins[at]] = weight
     return count
-
-
-@kernel
-def _absorb(
-    starts: np.ndarray, others: np.ndarray, weights: np.ndarray, alive: np.ndarray, kept: int, gone: int
-) -> None:
-    """The joined cluster keeps the neighbours that both had, each at the weaker weight."""
-    cursor, end = starts[gone], starts[gone + 1]
-    for at in range(starts[kept], starts[kept + 1]):
-        other = others[at]
-        while cursor < end and others[cursor] < other:
-            cursor += 1
-        weight = weights[cursor] if cursor < end and others[cursor] == other else 0.0
-        if alive[other] and weight < weights[at]:
-            low, high = np.int64(starts[other]), np.int64(starts[other + 1])
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if others[middle] <= kept else (low, middle)
-            weights[at] = weights[low] = weight

@@ -18,7 +18,10 @@ MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"
 _NO_NUMBER = r"(?i)^([-–—.?*]+|n[./]?[ad]\.?|nan|none|null|nil|missing|unknown|#.*[!?A]|\\N)$"
 _DECORATION = r"[$€£¥%\s\x{00A0}\x{202F}'’]"
 _GROUPED = r"^[-+]?(\d+|[1-9]\d{0,2}((%(group)s\d{3})+|(%(group)s\d\d)+%(group)s\d{3}))?(%(mark)s\d*)?([eE][-+]?\d+)?$"
-_STYLES = {".": _GROUPED % {"group": ",", "mark": r"\."}, ",": _GROUPED % {"group": r"\.", "mark": ","}}
+_STYLES = {
+    ".": _GROUPED % {"group": ",", "mark": r"\."},
+    ",": _GROUPED % {"group": r"\.", "mark": ","},
+}
 _EITHER_WAY = r"^[-+]?([1-9]\d{0,2}[.,]\d{3}|\d+)$"
 MOST_STRAY_WORDS = 5
 
@@ -77,7 +80,12 @@ def _plain_numbers(text: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _is_saved_index(name: str, place: int, column: np.ndarray | pd.Series) -> bool:
-    return place == 0 and name == "Unnamed: 0" and column.dtype.kind == "i" and pd.Index(column).is_unique
+    return (
+        place == 0
+        and name == "Unnamed: 0"
+        and column.dtype.kind == "i"
+        and pd.Index(column).is_unique
+    )
 
 
 def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -97,7 +105,9 @@ def _decimal_mark(texts: list[pa.ChunkedArray], delimiter: str) -> str | None:
     samples = [chunk for text in texts[:2000] for chunk in text[:200].chunks]
     bare = _bare(pa.chunked_array(samples, pa.string()))
     telling = ~_fits(bare, _EITHER_WAY)
-    points, commas = ((_fits(bare, _STYLES[mark]) & telling & _fits(bare, "[.,]")).sum() for mark in ".,")
+    points, commas = (
+        (_fits(bare, _STYLES[mark]) & telling & _fits(bare, "[.,]")).sum() for mark in ".,"
+    )
     return "," if commas > points else "." if points or delimiter == "," or not texts else None
 
 
@@ -108,17 +118,27 @@ def _interpret(name: str, text: pa.ChunkedArray, mark: str | None) -> np.ndarray
     numbers = _numbers(name, labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:], mark)
     if numbers is not None:
         column = np.append(numbers, np.nan)[codes]
-        whole = not np.isnan(column).any() and (column == np.floor(column)).all() and np.abs(column).max() < 2**53
+        whole = (
+            not np.isnan(column).any()
+            and (column == np.floor(column)).all()
+            and np.abs(column).max() < 2**53
+        )
         return column.astype(int) if whole else column
     series = text.to_pandas().rename(name)
     if len(labels) <= 6 and {label.lower() for label in labels.to_pylist()} <= {"true", "false"}:
-        return series.str.lower().map({"true": True, "false": False}).astype("boolean" if text.null_count else bool)
+        return (
+            series.str.lower()
+            .map({"true": True, "false": False})
+            .astype("boolean" if text.null_count else bool)
+        )
     with warnings.catch_warnings(action="ignore"):  # an ambiguous date is reported where it is used
         dates = parse_dates(series)
     return series if dates is None else dates
 
 
-def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str | None) -> np.ndarray | None:
+def _numbers(
+    name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str | None
+) -> np.ndarray | None:
     """The labels as numbers, if the column is one of numbers with at most a few stray words."""
     bare = _bare(labels)
     fits = {each: _fits(bare, _STYLES[each]) for each in ".,"}
@@ -135,17 +155,26 @@ def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str |
     good = fits[mark] | infinite
     stray = ~good & ~_fits(labels, _NO_NUMBER)
     share = counts[stray].sum() / counts.sum()
-    if stray.any() and not (share <= 0.02 or (stray.sum() <= MOST_STRAY_WORDS and good.sum() > 4 * stray.sum() and share < 0.5)):
+    if stray.any() and not (
+        share <= 0.02
+        or (stray.sum() <= MOST_STRAY_WORDS and good.sum() > 4 * stray.sum() and share < 0.5)
+    ):
         if share < 0.2:
-            _warn(f"Column {name!r} is read as categories, because it holds {listed(labels.filter(stray).to_pylist(), 3)}.")
+            _warn(
+                f"Column {name!r} is read as categories, because it holds {listed(labels.filter(stray).to_pylist(), 3)}."
+            )
         return None
     if stray.any():
         _warn(
             f"Column {name!r} holds numbers, so {listed(labels.filter(stray).to_pylist(), 3)} "
             f"({counted(counts[stray].sum(), 'cell')}) is read as missing."
         )
-    plain = pc.replace_substring(pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", ".")
-    numbers = pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()
+    plain = pc.replace_substring(
+        pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", "."
+    )
+    numbers = (
+        pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()
+    )
     return np.asarray(np.where(_fits(labels, "%"), numbers / 100, numbers))
 
 

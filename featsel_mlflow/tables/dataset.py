@@ -11,7 +11,14 @@ from featsel_mlflow.tables import limits, rows
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.names import find_column, match_columns
 from featsel_mlflow.tables.screening import screen
-from featsel_mlflow.tables.table import Table, as_numbers, category_codes, column_names, is_category, typed
+from featsel_mlflow.tables.table import (
+    Table,
+    as_numbers,
+    category_codes,
+    column_names,
+    is_category,
+    typed,
+)
 from featsel_mlflow.tables.target import Target
 
 
@@ -63,7 +70,9 @@ class Dataset:
             reasons = "; ".join(f"{each.feature!r}: {each.reason}" for each in decided[:8])
             raise InputError(f"No usable column is left ({reasons}). Use keep to force one in.")
         unchanged = np.array_equal(usable, np.arange(len(names)))
-        return replace(self, table=self.table if unchanged else self.table.take(usable), decisions=decided)
+        return replace(
+            self, table=self.table if unchanged else self.table.take(usable), decisions=decided
+        )
 
     def strata(self) -> np.ndarray:
         return _strata(self.target, self.table.rows)
@@ -96,7 +105,14 @@ def prepare(
     keys = rows.frame_keys(frame)
     if y is not None:
         keys += rows.frame_keys(y.to_frame("y")) * np.uint64(3)
-    source = Source(list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes)
+    source = Source(
+        list(frame),
+        len(frame),
+        len(known),
+        rows.fingerprint(frame, keys),
+        frame.iloc[:0].copy(),
+        notes,
+    )
     if len(known) > most_rows:
         known = known[rows.sample_rows(keys[known], _strata(target, len(frame))[known], most_rows)]
 
@@ -126,9 +142,13 @@ def _roles(
     if not names:
         raise InputError("The table has no column besides the target. Is its delimiter unusual?")
     given = {role: getattr(settings, role, None) for role in ("group", "time")}
-    roles = {role: find_column(name, names, role) for role, name in given.items() if name is not None}
+    roles = {
+        role: find_column(name, names, role) for role, name in given.items() if name is not None
+    }
     forced = match_columns(settings.keep, names, "keep")
-    dropped = match_columns(settings.drop, {**names, target.name: None} if target else names, "drop")
+    dropped = match_columns(
+        settings.drop, {**names, target.name: None} if target else names, "drop"
+    )
     if both := forced & dropped:
         raise InputError(f"Both keep and drop name {listed(sorted(both))}. Take it out of one.")
     if settings.max_features is not None and len(forced) > settings.max_features:
@@ -150,7 +170,9 @@ def _group_codes(column: pd.Series) -> np.ndarray:
 
 
 def _times(column: pd.Series) -> np.ndarray:
-    column = typed(column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column)
+    column = typed(
+        column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column
+    )
     if is_category(column):
         raise InputError(
             f"The time column {column.name!r} holds text such as {listed(column.dropna().head(1))}. "

@@ -11,27 +11,47 @@ import pandas as pd
 import pyarrow as pa
 
 from featsel_mlflow.errors import InputError, listed, unknown
-from featsel_mlflow.settings import RunSettings
+from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.tables import layout, limits
 from featsel_mlflow.tables.cells import mask_markers, typed_frame
 
-_ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".parq": "parquet", ".feather": "feather", ".arrow": "feather"}
+_ARROW_FORMATS = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".parq": "parquet",
+    ".feather": "feather",
+    ".arrow": "feather",
+}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 
 
-def read_file(path: Path, settings: RunSettings) -> pd.DataFrame:
+def read_file(path: Path, settings: FileSettings) -> pd.DataFrame:
     check_exists(path)
     try:
         if path.is_dir() or path.suffix.lower() in _ARROW_FORMATS:
             frame = tidy(_read_arrow(path), settings)
         elif path.suffix.lower() in _WORKBOOKS:
-            frame = typed_frame(_workbook_cells(path, settings.sheet), settings.missing, settings.decimal)
+            frame = typed_frame(
+                _workbook_cells(path, settings.sheet), settings.missing, settings.decimal
+            )
         else:
             text = _decode(_unpack(path), settings.encoding)
             frame = typed_frame(layout.text_cells(text), settings.missing, settings.decimal)
     except _DAMAGE as error:
-        hint = "" if isinstance(error, InputError | PermissionError) else " Is it damaged or cut short?"
+        hint = (
+            ""
+            if isinstance(error, InputError | PermissionError)
+            else " Is it damaged or cut short?"
+        )
         raise InputError(f"Cannot read {path.name}. {str(error).rstrip('.')}.{hint}") from error
     if not len(frame):
         raise InputError(f"Cannot read {path.name}. It has no rows of data.")
@@ -55,7 +75,7 @@ def open_arrow(path: Path) -> "pa.dataset.Dataset":
     return source
 
 
-def tidy(table: pa.Table, settings: RunSettings) -> pd.DataFrame:
+def tidy(table: pa.Table, settings: FileSettings) -> pd.DataFrame:
     """A frame from typed columns. A saved index is a column only if it has a name."""
     frame = table.to_pandas(self_destruct=True, split_blocks=True)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -82,7 +102,9 @@ def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:
         rows = workbook.get_sheet_by_name(sheet or workbook.sheet_names[0]).to_python()
     except CalamineError as error:
         raise ValueError(error) from error
-    return layout.grid_cells([[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows])
+    return layout.grid_cells(
+        [[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows]
+    )
 
 
 def _unpack(path: Path) -> bytes:
@@ -98,9 +120,15 @@ def _unpack(path: Path) -> bytes:
             return bytes(pa.input_stream(path, compression="zstd").read())
         case ".zip":
             with zipfile.ZipFile(path) as archive:
-                names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+                names = [
+                    name
+                    for name in archive.namelist()
+                    if not name.endswith("/") and "__MACOSX" not in name
+                ]
                 if len(names) != 1:
-                    raise InputError(f"The archive must hold one table, but it holds {listed(names) or 'nothing'}")
+                    raise InputError(
+                        f"The archive must hold one table, but it holds {listed(names) or 'nothing'}"
+                    )
                 return archive.read(names[0])
     return path.read_bytes()
 
@@ -113,7 +141,14 @@ def _decode(content: bytes, encoding: str | None) -> str:
             return content.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"encoding={encoding} does not fit: {error}") from None
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False).best()
+    match = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=10,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
-        raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding")
+        raise InputError(
+            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding"
+        )
     return str(match)

@@ -44,7 +44,9 @@ class Target:
         if is_category(y):
             if task == "regression":
                 example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
-                raise InputError(f"Regression needs numbers, but {name!r} holds text {listed(example)}.")
+                raise InputError(
+                    f"Regression needs numbers, but {name!r} holds text {listed(example)}."
+                )
             target = cls(name, *_merge_spellings(y, name))
         else:
             numbers = as_numbers(y)
@@ -57,8 +59,8 @@ class Target:
         target._check()
         return target
 
-    def encode(self, y: pd.Series) -> "Target":
-        """The same target, for the rows of another table."""
+    def encode(self, y: pd.Series, strict: bool = True) -> "Target":
+        """The same target, for the rows of another table. Unless `strict`, a new class is missing."""
         y = typed(y.astype(object) if isinstance(y.dtype, pd.CategoricalDtype) else y)
         if self.classes is None:
             if is_category(y):
@@ -66,7 +68,7 @@ class Target:
             return replace(self, values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan))
         known = pd.Index([_folded(label) for label in self.classes.tolist()])
         codes = known.get_indexer(y.astype(object).map(_folded))
-        if (new := y[(codes < 0) & y.notna()].unique()).size:
+        if strict and (new := y[(codes < 0) & y.notna()].unique()).size:
             raise InputError(f"The second table has classes that the first lacks: {listed(new)}.")
         return replace(self, values=np.where(codes < 0, np.nan, codes))
 

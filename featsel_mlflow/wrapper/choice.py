@@ -7,8 +7,8 @@ import numpy as np
 from featsel_mlflow.wrapper.resampling import Resampler
 from featsel_mlflow.wrapper.trials import Trial
 
-TOLERANCE = 0.003  # of AUC or R²
-HARM = 0.015  # the loss against all columns, beyond the tolerance, that a list must rule out
+TOLERANCE = 0.004  # of AUC or R²
+HARM = 0.025  # the loss against all columns, beyond the tolerance, that a list must rule out
 DOUBT = 1.5  # standard errors by which it must do so
 
 
@@ -20,7 +20,9 @@ class Judge:
     max_features: int | None
 
     def tolerance(self, trials: list[Trial]) -> float:
-        return TOLERANCE * self.unit(trials) if self.given_tolerance is None else self.given_tolerance
+        return (
+            TOLERANCE * self.unit(trials) if self.given_tolerance is None else self.given_tolerance
+        )
 
     def choose(self, trials: list[Trial]) -> Trial:
         return trials[self.choices(trials, np.array([[trial.score for trial in trials]]))[0]]
@@ -44,7 +46,9 @@ class Judge:
         """
         longest = reference(trials)
         errors = np.array([self.resampler.error(trial, longest) for trial in trials])
-        floor = scores[:, [trials.index(longest)]] - self.tolerance(trials) - HARM * self.unit(trials)
+        floor = (
+            scores[:, [trials.index(longest)]] - self.tolerance(trials) - HARM * self.unit(trials)
+        )
         allowed = np.array([self.allows(trial) for trial in trials])
         safe = allowed & (scores - DOUBT * errors >= floor)
         return np.asarray(np.where(safe.any(axis=1, keepdims=True), safe, allowed))

@@ -36,12 +36,18 @@ class Fit:
 
 def fit_and_score(problem: Problem, model: Model, split: Split, columns: np.ndarray) -> Fit:
     y, metric = problem.target.values, problem.metric
-    fitted = model.fit(problem.matrix(split.train, columns), problem.data.table.levels[columns], y[split.train])
+    fitted = model.fit(
+        problem.matrix(split.train, columns), problem.data.table.levels[columns], y[split.train]
+    )
     if not len(split.test):
         return Fit(fitted, np.nan, None)
     X = problem.matrix(split.test, columns)
     predictions = fitted.predict(X) if metric.weighted else None
-    score = metric.score(fitted, X, y[split.test]) if predictions is None else metric.of_predictions(y[split.test], predictions)
+    score = (
+        metric.score(fitted, X, y[split.test])
+        if predictions is None
+        else metric.of_predictions(y[split.test], predictions)
+    )
     if not np.isfinite(score):
         raise ValueError(f"the metric {metric.name} came out as {score}")
     return Fit(fitted, score, predictions)

@@ -38,7 +38,11 @@ class Fold:
         problem, rows = self.bench.problem, self.split.train
         if self._evidence is not None:
             return self._evidence
-        return Evidence(problem.data.table.take(rows=rows), problem.target.take(rows), seed=self.bench.settings.seed)
+        return Evidence(
+            problem.data.table.take(rows=rows),
+            problem.target.take(rows),
+            seed=self.bench.settings.seed,
+        )
 
     @remembered
     def tree(self) -> Tree:
@@ -66,5 +70,6 @@ class Fold:
         bench, columns = self.bench, np.sort(columns)
         chosen = model or bench.model
         return self.memo.get(
-            (chosen, columns.tobytes()), lambda: bench.workers.fit(bench.problem, chosen, self.split, columns)
+            (chosen, columns.tobytes()),
+            lambda: bench.workers.fit(bench.problem, chosen, self.split, columns),
         )

@@ -11,7 +11,7 @@ from featsel_mlflow.wrapper.trials import Trial
 
 PERMUTED = 15  # clusters for each threshold, and columns for the baseline
 PERMUTED_IN_CHOICE = 50
-_HELD_OUT_ROWS = 300
+_HELD_OUT_ROWS = 200
 KINDS = ("permutation_importance", "cluster_importance", "model_importance")
 
 
@@ -28,7 +28,9 @@ def across_thresholds(folds: list[Fold], whole: Fold, sweep: list[Trial]) -> pd.
         frame = _measure(folds, whole, trial, leaders, PERMUTED, baseline)
         frame.insert(0, "threshold", trial.recipe.threshold if trial is not baseline else 1.0)
         frame.insert(1, "list", trial.role)
-        frames.append(frame.assign(cluster_size=np.bincount(leaders, minlength=len(names))[trial.columns]))
+        frames.append(
+            frame.assign(cluster_size=np.bincount(leaders, minlength=len(names))[trial.columns])
+        )
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
@@ -38,7 +40,12 @@ def of_choice(folds: list[Fold], whole: Fold, chosen: Trial, stand_ins: np.ndarr
 
 
 def _measure(
-    folds: list[Fold], whole: Fold, trial: Trial, leaders: np.ndarray, most: int, baseline: Trial | None
+    folds: list[Fold],
+    whole: Fold,
+    trial: Trial,
+    leaders: np.ndarray,
+    most: int,
+    baseline: Trial | None,
 ) -> pd.DataFrame:
     workers, width = whole.bench.workers, len(leaders)
     pairs = list(zip(folds, map(np.sort, trial.lists), strict=True))
@@ -57,11 +64,15 @@ def _measure(
 
     def permuted(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
         fold, columns = pair
-        return _losses(fold, columns, [np.flatnonzero(leaders[columns] == leader) for leader in leading])
+        return _losses(
+            fold, columns, [np.flatnonzero(leaders[columns] == leader) for leader in leading]
+        )
 
     measured["permutation_importance"][:, leading] = workers.map(permuted, pairs)
     if baseline is not None:
-        measured["cluster_importance"][:, leading] = workers.map(permuted, zip(folds, baseline.lists, strict=True))
+        measured["cluster_importance"][:, leading] = workers.map(
+            permuted, zip(folds, baseline.lists, strict=True)
+        )
     frame = pd.DataFrame({"feature": whole.bench.problem.data.table.names[trial.columns]})
     for kind, values in measured.items():
         frame[kind] = mean = defined_mean(values[:, trial.columns])

@@ -29,7 +29,9 @@ class LinearSteps:
         at = np.searchsorted(owners, candidates)
         single = np.flatnonzero(widths[at] == 1)
         shared = np.isin(self.owners, picked)
-        base, test_base = (np.vstack([np.ones(side.shape[1]), side[shared]]) for side in (self.train, self.test))
+        base, test_base = (
+            np.vstack([np.ones(side.shape[1]), side[shared]]) for side in (self.train, self.test)
+        )
         start = self._solve(base, np.zeros((1, len(self.y))), np.zeros(len(base) + 1))[0]
         out = np.full(len(candidates), np.nan)
         for chunk in np.array_split(single, len(single) * len(self.y) // _CHUNK_CELLS + 1):

@@ -36,7 +36,9 @@ def _auc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     centred = y - y.mean()
     spread = _mean(centred**2, weights) - _mean(centred, weights) ** 2
-    return np.asarray(1 - _mean((y - predicted) ** 2, weights) / np.where(spread > 1e-9 * y.var(), spread, np.nan))
+    return np.asarray(
+        1 - _mean((y - predicted) ** 2, weights) / np.where(spread > 1e-9 * y.var(), spread, np.nan)
+    )
 
 
 def _of_truth(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -47,12 +49,16 @@ _FOR_CLASSES: dict[str, Weighted] = {
     "roc_auc": _auc,
     "roc_auc_ovr": _auc,
     "accuracy": lambda y, scores, weights: _mean(scores.argmax(axis=1) == y, weights),
-    "neg_log_loss": lambda y, scores, weights: _mean(np.log(_of_truth(y, scores).clip(2.0**-52)), weights),
+    "neg_log_loss": lambda y, scores, weights: _mean(
+        np.log(_of_truth(y, scores).clip(2.0**-52)), weights
+    ),
 }
 _FOR_NUMBERS: dict[str, Weighted] = {
     "r2": _r2,
     "neg_mean_squared_error": lambda y, predicted, weights: -_mean((y - predicted) ** 2, weights),
-    "neg_root_mean_squared_error": lambda y, predicted, weights: -np.sqrt(_mean((y - predicted) ** 2, weights)),
+    "neg_root_mean_squared_error": lambda y, predicted, weights: (
+        -np.sqrt(_mean((y - predicted) ** 2, weights))
+    ),
     "neg_mean_absolute_error": lambda y, predicted, weights: -_mean(np.abs(y - predicted), weights),
 }
 
@@ -85,7 +91,11 @@ class Metric:
     def chance(self, target: Target, train: np.ndarray, test: np.ndarray) -> float:
         """The score of a model that looks at no column."""
         y = target.values
-        guess = np.bincount(y[train].astype(int), minlength=target.class_count) / len(train) if target.classify else y[train].mean()
+        guess = (
+            np.bincount(y[train].astype(int), minlength=target.class_count) / len(train)
+            if target.classify
+            else y[train].mean()
+        )
         return self.score(_Constant(np.asarray(guess)), np.zeros((len(test), 1)), y[test])
 
 
@@ -107,7 +117,9 @@ def make_metric(metric: Any, target: Target) -> Metric:
             raise ValueError("it is meant for the other task")
         made.chance(target, *[np.arange(len(target.values))] * 2)
     except (ValueError, AttributeError) as error:
-        raise InputError(f"The metric {metric} does not suit this {target.task}: {error}") from error
+        raise InputError(
+            f"The metric {metric} does not suit this {target.task}: {error}"
+        ) from error
     return made
 
 
@@ -161,7 +173,11 @@ def _weighted_mean(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> 
 
 @kernel
 def _weighted_auc(
-    ascending: np.ndarray, positive: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
+    ascending: np.ndarray,
+    positive: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     draws = len(out)
     wins, below, positives = np.zeros(draws), np.zeros(draws), np.zeros(draws)

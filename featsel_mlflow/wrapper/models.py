@@ -14,6 +14,7 @@ from featsel_mlflow.tables.target import Target
 from featsel_mlflow.wrapper.encoding import Encoder
 
 ROUNDS = 100
+_MOST_HISTOGRAM_MB = 256
 
 
 class Fitted(Protocol):
@@ -38,14 +39,19 @@ class Boosting:
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> Fitted:
         import lightgbm
 
+        leaf_rows = int(np.clip(self.rows // 6, 2, 20))
+        # On a wide table, making room for leaves that few rows cannot fill takes a fifth of the fit.
+        leaf_mb = X.shape[1] * min(64, len(X) // 3 + 2) * 16 / 2**20
         parameters = {
             "objective": {0: "regression", 2: "binary"}.get(self.classes, "multiclass"),
             "num_class": self.classes if self.classes > 2 else 1,
             "num_leaves": 15,
             "max_bin": 63,
-            "min_data_in_leaf": int(np.clip(self.rows // 6, 2, 20)),
+            "min_data_in_leaf": leaf_rows,
+            "histogram_pool_size": max(
+                1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)
+            ),
             "force_col_wise": True,
-            "enable_bundle": False,
             "metric": "None",
             "num_threads": 1,
             "seed": self.seed,
@@ -54,7 +60,9 @@ class Boosting:
         # LightGBM holds the target in float32, where an offset would swamp it.
         centre, unit = (0.0, 1.0) if self.classes else (y.mean(), y.std() or 1.0)
         categories = np.flatnonzero(levels).tolist()
-        dataset = lightgbm.Dataset(X, (y - centre) / unit, categorical_feature=categories, params=parameters)
+        dataset = lightgbm.Dataset(
+            X, (y - centre) / unit, categorical_feature=categories, params=parameters
+        )
         booster = lightgbm.Booster(parameters, dataset)
         for _ in range(ROUNDS):
             if booster.update():
@@ -74,7 +82,9 @@ class _Trees:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         out = self.booster.predict(X, num_threads=1)
-        return np.column_stack([1 - out, out]) if self.classes == 2 else out * self.unit + self.centre
+        return (
+            np.column_stack([1 - out, out]) if self.classes == 2 else out * self.unit + self.centre
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +96,10 @@ class Estimator:
     standardise: bool = False
 
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> Fitted:
-        impute = not (hasattr(self.template, "__sklearn_tags__") and get_tags(self.template).input_tags.allow_nan)
+        impute = not (
+            hasattr(self.template, "__sklearn_tags__")
+            and get_tags(self.template).input_tags.allow_nan
+        )
         encode = Encoder(X, levels, impute, self.standardise)
         encoded = encode(X)
         estimator = clone(self.template)
@@ -142,7 +155,9 @@ def _lightgbm(target: Target, seed: int) -> Model:
 def _random_forest(target: Target, seed: int) -> Model:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    forest = RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
+    forest = (
+        RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
+    )
     forest.set_params(min_samples_leaf=max(2, len(target.values) // 1000), random_state=seed)
     return Estimator(forest, _codes(target), standardise=True)
 
@@ -150,7 +165,9 @@ def _random_forest(target: Target, seed: int) -> Model:
 def _linear(target: Target, seed: int) -> Model:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    return Linear(LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True)
+    return Linear(
+        LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True
+    )
 
 
 class Linear(Estimator):
@@ -173,15 +190,23 @@ def make_model(model: Any, target: Target, seed: int) -> Model:
         return MODELS[model](target, seed)
     try:
         template = resolve_name(model) if named else model
-        template = clone(template if hasattr(template, "fit") and not isinstance(template, type) else template())
+        template = clone(
+            template if hasattr(template, "fit") and not isinstance(template, type) else template()
+        )
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"Cannot make an estimator from model={model!r}: {error}") from error
-    if hasattr(template, "__sklearn_tags__") and (is_regressor if target.classify else is_classifier)(template):
+    if hasattr(template, "__sklearn_tags__") and (
+        is_regressor if target.classify else is_classifier
+    )(template):
         raise InputError(
             f"{type(template).__name__} does not suit the task, which is {target.task}. Change the model or set task."
         )
     parameters = template.get_params()
     # Folds already run in parallel, and an unseeded model would make the list change from run to run.
     fixed = {name: 1 for name in parameters if name.endswith("n_jobs")}
-    fixed |= {name: seed for name, value in parameters.items() if name.endswith("random_state") and value is None}
+    fixed |= {
+        name: seed
+        for name, value in parameters.items()
+        if name.endswith("random_state") and value is None
+    }
     return Estimator(template.set_params(**fixed), _codes(target) if named else target.classes)

@@ -1,22 +1,28 @@
 """The order of the trials: all columns, each threshold, one ranker's sizes, and then Optuna's picks."""
 
-from itertools import islice, product
+from collections.abc import Iterator
+from itertools import chain, islice, product
 
 import numpy as np
 
 from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.wrapper.choice import reference
 from featsel_mlflow.wrapper.race import Race
 from featsel_mlflow.wrapper.rankers import SIZES, Recipe, longest_list
+from featsel_mlflow.wrapper.trials import Trial
 
 BATCH = 2
-PATIENCE = 2  # batches that change nothing before the search has converged
-MOST_BATCHES = 10
+PATIENCE = 14  # trials in a row that leave the choice alone, after which the search has converged
+EFFORT = 0.7  # the raced trials may cost this much of what came before them
+FIT_OVERHEAD = 10  # what a fit costs besides its columns, in columns
 CLIFF = 0.03  # a fall in AUC or R² after which shorter lists are not tried
 
 
 def list_sizes(width: int, forced: int, max_features: int | None) -> list[int]:
     most = min(width - 1, max_features or width)
-    return sorted({size for size in (*SIZES, forced, max_features or 0) if max(1, forced) <= size <= most})
+    return sorted(
+        {size for size in (*SIZES, forced, max_features or 0) if max(1, forced) <= size <= most}
+    )
 
 
 def essentials(settings: SearchSettings, width: int) -> list[Recipe]:
@@ -27,18 +33,35 @@ def essentials(settings: SearchSettings, width: int) -> list[Recipe]:
 
 
 def explore(race: Race, settings: SearchSettings) -> None:
-    race.run([Recipe(threshold) for threshold in sorted(settings.thresholds, reverse=True)], prune=False)
+    race.run(
+        [Recipe(threshold) for threshold in sorted(settings.thresholds, reverse=True)], prune=False
+    )
     _descend(race, settings)
     if not any(race.judge.allows(trial) for trial in race.complete):
         return
-    idle = 0
-    for batch in range(MOST_BATCHES if settings.trials is None else settings.trials):
+    allowance = EFFORT * _cost(race.trials)
+    spent, idle = len(race.trials), 0
+    while _budget(race, settings) != 0:
+        if settings.trials is None and (
+            idle >= PATIENCE or _cost(race.trials[spent:]) >= allowance
+        ):
+            return
         chosen = race.judge.choose(race.complete)
-        recipes = _next_recipes(race, settings, first=batch == 0)[: _budget(race, settings)]
-        if not recipes or (idle >= PATIENCE and settings.trials is None):
+        recipes = _next_recipes(race, settings)[: _budget(race, settings)]
+        if not recipes:
             return
         race.run(recipes, prune=True)
-        idle = idle + 1 if race.judge.choose(race.complete) is chosen else 0
+        idle = idle + len(recipes) if race.judge.choose(race.complete) is chosen else 0
+
+
+def _cost(trials: list[Trial]) -> int:
+    """Work in columns fitted. It follows the time closely, and unlike time it is repeatable."""
+    fits = {
+        (fold, np.sort(columns).tobytes()): len(columns)
+        for trial in trials
+        for fold, columns in enumerate(trial.lists)
+    }
+    return sum(fits.values()) + FIT_OVERHEAD * len(fits)
 
 
 def _budget(race: Race, settings: SearchSettings) -> int | None:
@@ -49,16 +72,21 @@ def _budget(race: Race, settings: SearchSettings) -> int | None:
 def _descend(race: Race, settings: SearchSettings) -> None:
     """The first ranker from long lists to short, until the score has clearly fallen."""
     ranker, tried = settings.rankers[0], {trial.recipe for trial in race.trials}
-    sizes = [size for size in reversed(race.study.sizes) if size <= longest_list(ranker)]
+    start = max(_sweep(race), key=lambda trial: trial.score, default=None)
+    threshold, reached = (start.recipe.threshold, start.size) if start else (None, np.inf)
+    sizes = [
+        size
+        for size in reversed(race.study.sizes)
+        if size <= longest_list(ranker) and size < reached
+    ]
     budget = _budget(race, settings)
     if budget is not None and budget < len(sizes):
         sizes = [sizes[int((at + 0.5) * len(sizes) / budget)] for at in range(budget)]
-    reached = np.inf
     for size in sizes:
         # A model that uses few columns gives the same list for every larger size.
-        if size >= reached or Recipe(None, ranker, size) in tried:
+        if size >= reached or Recipe(threshold, ranker, size) in tried:
             continue
-        [trial] = race.run([Recipe(None, ranker, size)], prune=False)
+        [trial] = race.run([Recipe(threshold, ranker, size)], prune=False)
         if trial.state == "complete":
             reached, complete = max(map(len, trial.lists)), race.complete
             best = race.judge.best(complete)
@@ -67,27 +95,52 @@ def _descend(race: Race, settings: SearchSettings) -> None:
                 return
 
 
-def _next_recipes(race: Race, settings: SearchSettings, first: bool) -> list[Recipe]:
-    """Only lists shorter than the present choice are worth their fits."""
-    complete, tried = race.complete, {trial.recipe for trial in race.trials}
-    chosen, sizes = race.judge.choose(complete), race.study.sizes
+def _sweep(race: Race) -> list[Trial]:
+    return [trial for trial in race.complete if trial.role != "ranked"]
 
-    def new(recipe: Recipe) -> bool:
-        return recipe not in tried and (recipe.size or 0) <= longest_list(recipe.ranker or "")
 
-    if first:  # every ranker gets a turn, just below the size to beat
-        turns = []
-        for ranker in settings.rankers[1:]:
-            fitting = [size for size in sizes if size <= longest_list(ranker)]
-            turns += [Recipe(None, ranker, size) for size in ([s for s in fitting if s < chosen.size] or fitting[:1])[-1:]]
-        if turns:
-            return turns
-    proposals = filter(new, race.study.propose(tried, _utilities(race)))
-    recipes = list(islice(dict.fromkeys(proposals), BATCH))
-    if not recipes and settings.trials is not None:  # the budget is the user's, so spend it
-        everything = map(Recipe._make, product([None, *settings.thresholds], settings.rankers, sizes))
-        recipes = sorted(filter(new, everything), key=lambda recipe: abs(np.log((recipe.size or 1) / chosen.size)))[:BATCH]
+def _next_recipes(race: Race, settings: SearchSettings) -> list[Recipe]:
+    """First each ranker's turn just below the size to beat, and then what Optuna proposes."""
+    tried = {trial.recipe for trial in race.trials}
+    chosen, sizes = race.judge.choose(race.complete), race.study.sizes
+    survivors = {trial.recipe.threshold: trial.size for trial in _sweep(race)}
+
+    def fits(recipe: Recipe) -> bool:
+        return (recipe.size or 0) <= min(
+            longest_list(recipe.ranker or ""), survivors.get(recipe.threshold, np.inf) - 1
+        )
+
+    def nearest(threshold: float | None, ranker: str) -> Iterator[Recipe]:
+        below = (Recipe(threshold, ranker, size) for size in reversed(sizes) if size < chosen.size)
+        return islice(filter(fits, below), 1)
+
+    cuts = dict.fromkeys([_harmless_threshold(race), chosen.recipe.threshold])
+    rankers = sorted(settings.rankers[1:], key=lambda ranker: ranker != chosen.recipe.ranker)
+    turns = (recipe for cut in cuts for ranker in rankers for recipe in nearest(cut, ranker))
+    # Without this, a budget that the user set could go unspent.
+    rest = map(
+        Recipe._make,
+        product([None, *settings.thresholds], settings.rankers, sizes if settings.trials else []),
+    )
+    recipes: list[Recipe] = []
+    for recipe in chain(turns, race.study.propose(_utilities(race)), rest):
+        if fits(recipe) and recipe not in tried and recipe not in recipes:
+            recipes.append(recipe)
+        if len(recipes) == BATCH:
+            break
     return recipes
+
+
+def _harmless_threshold(race: Race) -> float | None:
+    """The cut that leaves fewest columns without a clear loss. Rankers do better without the copies."""
+    judge, longest = race.judge, reference(race.complete)
+    floor = longest.score - judge.tolerance(race.complete)
+    harmless = [
+        trial
+        for trial in _sweep(race)
+        if trial.score + judge.resampler.error(trial, longest) >= floor
+    ]
+    return min(harmless, key=lambda trial: trial.size).recipe.threshold if harmless else None
 
 
 def _utilities(race: Race) -> dict[Recipe, float]:
@@ -95,7 +148,9 @@ def _utilities(race: Race) -> dict[Recipe, float]:
     complete = race.complete
     best, tolerance = race.judge.best(complete), race.judge.tolerance(complete)
     return {
-        trial.recipe: trial.score - float(np.mean(best.scores[: len(trial.scores)])) - tolerance * np.log2(len(trial.lists[0]))
+        trial.recipe: trial.score
+        - float(np.mean(best.scores[: len(trial.scores)]))
+        - tolerance * np.log2(len(trial.lists[0]))
         for trial in race.trials
         if trial.state != "failed"
     }

@@ -20,7 +20,14 @@ Tasks = list[Future[tuple[np.ndarray, Fit | None]]]
 
 
 class Race:
-    def __init__(self, folds: list[Fold], whole: Fold, judge: Judge, study: Study, on_trial: Callable[[Trial], None]):
+    def __init__(
+        self,
+        folds: list[Fold],
+        whole: Fold,
+        judge: Judge,
+        study: Study,
+        on_trial: Callable[[Trial], None],
+    ):
         self.folds, self.whole, self.judge, self.study = folds, whole, judge, study
         self.workers, self._on_trial = whole.bench.workers, on_trial
         self.trials: list[Trial] = []
@@ -63,14 +70,20 @@ class Race:
                 trial.predictions += [] if fit.predictions is None else [fit.predictions]
         except Stopped:
             raise
-        except Exception as error:  # the user's model may raise anything, and other lists may still work
+        except (
+            Exception
+        ) as error:  # the user's model may raise anything, and other lists may still work
             trial.state, trial.error, trial.scores = "failed", error, []
 
     def _trails(self, trial: Trial) -> bool:
         complete = self.complete
         best = self.judge.best(complete)
         gap = np.mean(best.scores[:HEAT]) - trial.score
-        return bool(gap > self.judge.tolerance(complete) + LENIENCE * self.judge.resampler.error(trial, best, HEAT))
+        return bool(
+            gap
+            > self.judge.tolerance(complete)
+            + LENIENCE * self.judge.resampler.error(trial, best, HEAT)
+        )
 
 
 def _evaluate(fold: Fold, recipe: Recipe) -> tuple[np.ndarray, Fit | None]:

@@ -24,12 +24,18 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
             picks = np.empty(0, int)
         elif name == "forward":
             shortlist = max(2 * count, MOST_FITS // (count * len(splits)))
-            picks = stepwise.forward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
+            picks = stepwise.forward(
+                whole, candidates, count, stepwise.Validation(whole, splits, shortlist)
+            )
         elif name == "backward":
             shortlist = int(np.sqrt(2 * MOST_FITS / len(splits)))
-            picks = stepwise.backward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
+            picks = stepwise.backward(
+                whole, candidates, count, stepwise.Validation(whole, splits, shortlist)
+            )
         elif name == "elimination":
-            picks = rankers.elimination(whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *rankers.SIZES}))
+            picks = rankers.elimination(
+                whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *rankers.SIZES})
+            )
         else:
             picks = rankers.RANKERS[name](whole, candidates, count)
     return search.problem.data.table.names[np.append(whole.forced, picks)].tolist(), whole.notes

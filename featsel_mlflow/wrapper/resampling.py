@@ -25,7 +25,11 @@ class Resampler:
         for draw in range(DRAWS):
             times[:, draw] = np.bincount(rng.integers(0, count, count), minlength=count)
         times[:, DRAWS:] = times[:, :DRAWS] == 0
-        self._weights = [times[units[split.test]] for split in self.splits] if problem.metric.weighted else list(times)
+        self._weights = (
+            [times[units[split.test]] for split in self.splits]
+            if problem.metric.weighted
+            else list(times)
+        )
 
     def drawn(self, trial: Trial, folds: int | None = None) -> np.ndarray:
         """The trial's score on the rows of each draw, over the first `folds` or all."""
@@ -44,7 +48,9 @@ class Resampler:
     def _mean(self, trial: Trial, folds: slice, draws: slice) -> np.ndarray:
         places = range(len(trial.scores))[folds]
         if self.problem.metric.weighted:
-            return defined_mean(np.array([self._fold_scores(trial, fold)[draws] for fold in places]))
+            return defined_mean(
+                np.array([self._fold_scores(trial, fold)[draws] for fold in places])
+            )
         weights = np.array(self._weights)[places, draws]
         mass = weights.sum(axis=0)
         return np.asarray(np.array(trial.scores)[places] @ weights / np.where(mass, mass, np.nan))
@@ -53,4 +59,8 @@ class Resampler:
     def _fold_scores(self, trial: Trial, fold: int) -> np.ndarray:
         weighted = self.problem.metric.weighted
         assert weighted
-        return weighted(self.problem.target.values[self.splits[fold].test], trial.predictions[fold], self._weights[fold])
+        return weighted(
+            self.problem.target.values[self.splits[fold].test],
+            trial.predictions[fold],
+            self._weights[fold],
+        )

@@ -32,13 +32,17 @@ class SearchResult(Selection):
     chance: float
     estimate: Estimate
     tolerance: float
-    ranker: str | None
     trials: pd.DataFrame
     lists: dict[int, list[str]]  # the features of each complete trial
     importances: pd.DataFrame
     leaders: pd.DataFrame  # for each column and threshold, the column that stands for it
     stability: float
     cluster_stability: float
+
+    @property
+    def sweep(self) -> pd.DataFrame:
+        """The complete trials of clustering alone: all columns, and then each threshold."""
+        return self.trials[(self.trials.role != "ranked") & (self.trials.state == "complete")]
 
 
 def trial_table(race: Race, chosen: Trial) -> pd.DataFrame:
@@ -70,17 +74,30 @@ def trial_table(race: Race, chosen: Trial) -> pd.DataFrame:
 
 def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
     """The decisions, and for each usable column the chosen one that stands for it, or itself."""
-    data, evidence, method = whole.bench.problem.data, whole.evidence(), whole.bench.settings.correlation
+    data, evidence, method = (
+        whole.bench.problem.data,
+        whole.evidence(),
+        whole.bench.settings.correlation,
+    )
     names, (threshold, ranker, _) = data.table.names, chosen.recipe
     leaders = whole.leaders(threshold)
     lost = f"not among the {chosen.size:,} best by {ranker}"
     decisions = [Decision(names[column], "rank", lost) for column in np.unique(leaders)]
     stand_ins = np.where(np.isin(leaders, chosen.columns), leaders, evidence.everything)
     floor = min(SUBSTITUTE, threshold or 1)
-    for column, kept, strength in closest_kept(evidence, method, np.sort(chosen.columns), floor) if ranker else []:
+    for column, kept, strength in (
+        closest_kept(evidence, method, np.sort(chosen.columns), floor) if ranker else []
+    ):
         if leaders[column] == column:
             stand_ins[leaders == column] = kept
-            decisions.append(Decision(names[column], "rank", f"{lost}; correlates at {strength:.3f} with {names[kept]}", names[kept]))
+            decisions.append(
+                Decision(
+                    names[column],
+                    "rank",
+                    f"{lost}; correlates at {strength:.3f} with {names[kept]}",
+                    names[kept],
+                )
+            )
     decisions += clustering.cluster_decisions(evidence, method, leaders)
     for place, column in enumerate(chosen.columns, start=1):
         if names[column] in data.forced_names:
@@ -99,6 +116,14 @@ def steadiness(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, float, float]:
     """How often the folds chose each column and its cluster, and Nogueira's index for both."""
     evidence = whole.evidence()
     clusters = whole.tree().cut(chosen.recipe.threshold or SUBSTITUTE)
-    by_column, by_cluster = (stability.frequencies(chosen.lists, labels) for labels in (evidence.everything, clusters))
-    frame = pd.DataFrame({"stability": by_column, "cluster_stability": by_cluster[clusters]}, evidence.table.names)
-    return frame, stability.nogueira(by_column, len(chosen.lists)), stability.nogueira(by_cluster, len(chosen.lists))
+    by_column, by_cluster = (
+        stability.frequencies(chosen.lists, labels) for labels in (evidence.everything, clusters)
+    )
+    frame = pd.DataFrame(
+        {"stability": by_column, "cluster_stability": by_cluster[clusters]}, evidence.table.names
+    )
+    return (
+        frame,
+        stability.nogueira(by_column, len(chosen.lists)),
+        stability.nogueira(by_cluster, len(chosen.lists)),
+    )

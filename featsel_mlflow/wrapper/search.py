@@ -65,10 +65,14 @@ def prepare_search(
     groups: pd.Series | None = None,
     test: tuple[pd.DataFrame, pd.Series | None] | None = None,
 ) -> Search:
-    rankers = dict.fromkeys(methods.method_name(name, list(RANKERS), "ranker") for name in settings.rankers)
+    rankers = dict.fromkeys(
+        methods.method_name(name, list(RANKERS), "ranker") for name in settings.rankers
+    )
     settings = replace(settings, rankers=tuple(rankers))
     if y is None and settings.target is None:
-        raise InputError("A search requires y to be passed, but the target y is None. Name the target column.")
+        raise InputError(
+            "A search requires y to be passed, but the target y is None. Name the target column."
+        )
     own_splits = not isinstance(settings.folds, int)
     most_rows = (1 + holdout.CONFIRMING_FACTOR) * holdout.search_rows(frame.shape[1])
     with thread_limit(settings.jobs):
@@ -82,14 +86,22 @@ def prepare_search(
     test_rows = None if test is None else holdout.read_test_rows(*test, data)
     data, rest = (data, None) if own_splits else holdout.divide(data, settings.seed)
     problem = Problem(data, metric)
-    model, folds = make_model(settings.model, problem.target, settings.seed), make_folds(data, settings.folds, settings.seed)
-    return Search(settings, problem, model, folds, None if rest else evidence, rest, test_rows, warnings)
+    model, folds = (
+        make_model(settings.model, problem.target, settings.seed),
+        make_folds(data, settings.folds, settings.seed),
+    )
+    return Search(
+        settings, problem, model, folds, None if rest else evidence, rest, test_rows, warnings
+    )
 
 
 def run_search(search: Search, oversight: Oversight | None = None) -> SearchResult:
     """Raises `Stopped` only if it is stopped before there is any list to report."""
     oversight, settings = oversight or Oversight(), search.settings
-    stop, deadline = oversight.stop, time.monotonic() + (np.inf if settings.timeout is None else settings.timeout)
+    stop, deadline = (
+        oversight.stop,
+        time.monotonic() + (np.inf if settings.timeout is None else settings.timeout),
+    )
     with start_workers(settings.jobs, settings.scheduler, stop) as workers:
         race = _new_race(search, workers, oversight)
         race.run(plan.essentials(settings, search.problem.data.table.width), prune=False)
@@ -98,10 +110,16 @@ def run_search(search: Search, oversight: Oversight | None = None) -> SearchResu
         try:
             plan.explore(race, settings)
         except Stopped:
-            partial = "it was interrupted" if stop.is_set() else f"it reached its timeout of {settings.timeout:g} s"
+            partial = (
+                "it was interrupted"
+                if stop.is_set()
+                else f"it reached its timeout of {settings.timeout:g} s"
+            )
         if not any(race.judge.allows(trial) for trial in race.complete):
             error = next(trial.error for trial in race.trials if trial.error)
-            raise InputError(f"Every trial failed. The model said: {type(error).__name__}: {error}") from error
+            raise InputError(
+                f"Every trial failed. The model said: {type(error).__name__}: {error}"
+            ) from error
         workers.may_stop = stop.is_set
         return _conclude(search, race, partial)
 
@@ -111,14 +129,25 @@ def open_folds(search: Search, workers: Workers) -> tuple[list[Fold], Fold]:
     workers.send(search.problem)
     bench = Bench(search.problem, search.model, search.settings, workers)
     everything = Split(np.arange(search.problem.data.table.rows), np.arange(0))
-    return [Fold(bench, split) for split in search.folds.splits], Fold(bench, everything, search.evidence)
+    return [Fold(bench, split) for split in search.folds.splits], Fold(
+        bench, everything, search.evidence
+    )
 
 
 def _new_race(search: Search, workers: Workers, oversight: Oversight) -> Race:
     settings, problem = search.settings, search.problem
-    chance = float(np.mean([problem.metric.chance(problem.target, *split) for split in search.folds.splits]))
-    judge = Judge(Resampler(problem, search.folds, settings.seed), chance, settings.tolerance, settings.max_features)
-    sizes = plan.list_sizes(problem.data.table.width, len(problem.data.forced), settings.max_features)
+    chance = float(
+        np.mean([problem.metric.chance(problem.target, *split) for split in search.folds.splits])
+    )
+    judge = Judge(
+        Resampler(problem, search.folds, settings.seed),
+        chance,
+        settings.tolerance,
+        settings.max_features,
+    )
+    sizes = plan.list_sizes(
+        problem.data.table.width, len(problem.data.forced), settings.max_features
+    )
     study = Study(settings.thresholds, settings.rankers, sizes, settings.seed, oversight.folder)
     return Race(*open_folds(search, workers), judge, study, oversight.on_trial)
 
@@ -126,13 +155,20 @@ def _new_race(search: Search, workers: Workers, oversight: Oversight) -> Race:
 def _conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
     """What needs further fits is skipped once the search has been interrupted."""
     settings, whole, data = search.settings, race.whole, search.problem.data
-    notes = [*data.source.notes, *sorted(set().union(*(fold.notes for fold in [whole, *race.folds])))]
+    notes = [
+        *data.source.notes,
+        *sorted(set().union(*(fold.notes for fold in [whole, *race.folds]))),
+    ]
     judge, finalists = race.judge, race.complete
     if search.rest is not None:
-        notes.append(f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows.")
+        notes.append(
+            f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows."
+        )
         try:
             judge, finalists = holdout.confirm(race, search.rest)
-            notes[-1] += f" The finalists were confirmed on {search.rest.table.rows:,} more, which give these scores."
+            notes[-1] += (
+                f" The finalists were confirmed on {search.rest.table.rows:,} more, which give these scores."
+            )
         except Stopped:
             partial = "it was interrupted"
     winner, longest = judge.choose(finalists), reference(finalists)
@@ -145,22 +181,40 @@ def _conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
     with suppress(Stopped):
         if search.test is not None:
             lists = [chosen.columns, longest.columns]
-            test = Scores(*race.workers.map(lambda columns: holdout.test_score(whole, search.rest, columns, search.test), lists))
+            test = Scores(
+                *race.workers.map(
+                    lambda columns: holdout.test_score(whole, search.rest, columns, search.test),
+                    lists,
+                )
+            )
         if not partial:
             across = importances.across_thresholds(race.folds, whole, sweep)
             own = importances.of_choice(race.folds, whole, chosen, stand_ins).set_index("feature")
-            frequencies = frequencies.join(own.drop(columns=["cluster_importance", "cluster_importance_std"]))
+            frequencies = frequencies.join(
+                own.drop(columns=["cluster_importance", "cluster_importance_std"])
+            )
     names, trials = data.table.names, trial_table(race, chosen)
     if search.rest is not None and judge is not race.judge:
         trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})
-    target, metric, tolerance = search.problem.target, search.problem.metric.name, judge.tolerance(finalists)
-    resolved = {"task": target.task, "target": target.name, "metric": metric, "tolerance": tolerance}
+    target, metric, tolerance = (
+        search.problem.target,
+        search.problem.metric.name,
+        judge.tolerance(finalists),
+    )
+    resolved = {
+        "task": target.task,
+        "target": target.name,
+        "metric": metric,
+        "tolerance": tolerance,
+    }
     return SearchResult(
         features=decisions.feature[decisions.kept].tolist(),
         decisions=decisions.join(frequencies, on="feature"),
         clusters=substitutes(decisions),
         threshold=chosen.recipe.threshold,
-        structure=describe_structure(whole.evidence(), settings.correlation, whole.tree(), chosen.columns),
+        structure=describe_structure(
+            whole.evidence(), settings.correlation, whole.tree(), chosen.columns
+        ),
         source=data.source,
         target=target.name,
         task=target.task,
@@ -176,9 +230,21 @@ def _conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
         tolerance=tolerance,
         ranker=chosen.recipe.ranker,
         trials=trials,
-        lists={each.number: names[each.columns[np.argsort(data.table.positions[each.columns])]].tolist() for each in race.complete},
+        lists={
+            each.number: names[
+                each.columns[np.argsort(data.table.positions[each.columns])]
+            ].tolist()
+            for each in race.complete
+        },
         importances=across,
-        leaders=pd.DataFrame({each.recipe.threshold: names[whole.leaders(each.recipe.threshold)] for each in sweep if each.role == "threshold"}, index=names),
+        leaders=pd.DataFrame(
+            {
+                each.recipe.threshold: names[whole.leaders(each.recipe.threshold)]
+                for each in sweep
+                if each.role == "threshold"
+            },
+            index=names,
+        ),
         stability=stability,
         cluster_stability=cluster_stability,
     )
@@ -186,4 +252,7 @@ def _conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
 
 def _failures(race: Race) -> list[str]:
     errors = [trial.error for trial in race.trials if trial.error]
-    return [f"{counted(len(errors), 'trial')} failed, the first with {type(error).__name__}: {error}" for error in errors[:1]]
+    return [
+        f"{counted(len(errors), 'trial')} failed, the first with {type(error).__name__}: {error}"
+        for error in errors[:1]
+    ]

@@ -23,14 +23,23 @@ class Validation:
         self.fold, self.splits, self.shortlist = fold, splits, shortlist
         bench = fold.bench
         self.in_bulk = (
-            isinstance(bench.model, Linear) and bench.problem.target.class_count <= 2 and bool(bench.problem.metric.weighted)
+            isinstance(bench.model, Linear)
+            and bench.problem.target.class_count <= 2
+            and bool(bench.problem.metric.weighted)
         )
         self.memo = Memo()
 
     @remembered
     def score(self, columns: frozenset[int]) -> float:
         bench, ordered = self.fold.bench, np.array(sorted(columns | set(self.fold.forced)), int)
-        return float(np.mean([bench.workers.fit(bench.problem, bench.model, split, ordered).score for split in self.splits]))
+        return float(
+            np.mean(
+                [
+                    bench.workers.fit(bench.problem, bench.model, split, ordered).score
+                    for split in self.splits
+                ]
+            )
+        )
 
     def scores(self, sets: list[frozenset[int]]) -> np.ndarray:
         out = np.empty(len(sets))
@@ -45,13 +54,19 @@ class Validation:
         """A function for the score of the picks with each of some candidates added."""
         forced = self.fold.forced.tolist()
         columns = np.array([*candidates, *forced])
-        steps = [LinearSteps(self.fold.bench.problem, split, columns) for split in self.splits if self.in_bulk]
+        steps = [
+            LinearSteps(self.fold.bench.problem, split, columns)
+            for split in self.splits
+            if self.in_bulk
+        ]
 
         def scores(picks: list[int], left: np.ndarray) -> np.ndarray:
             out = np.full(len(left), np.nan)
             if steps:
                 out = np.mean([step.scores(forced + picks, left) for step in steps], axis=0)
-            out[np.isnan(out)] = self.scores([frozenset([*picks, column]) for column in left[np.isnan(out)]])
+            out[np.isnan(out)] = self.scores(
+                [frozenset([*picks, column]) for column in left[np.isnan(out)]]
+            )
             return out
 
         return scores
@@ -61,19 +76,27 @@ class Validation:
             return candidates
         fold, by = self.fold, "jmi" if most <= 200 else "mutual_information"
         fold.notes.add(f"{name} searched a shortlist: the first {most:,} columns by {by}.")
-        return np.sort(METHODS[by](fold.evidence(), candidates, fold.forced, most + len(fold.forced)).columns[len(fold.forced) :])
+        return np.sort(
+            METHODS[by](fold.evidence(), candidates, fold.forced, most + len(fold.forced)).columns[
+                len(fold.forced) :
+            ]
+        )
 
 
 def _inner(fold: Fold) -> Validation:
     def make() -> Validation:
         rows, bench = fold.split.train, fold.bench
         splits = make_folds(bench.problem.data.take(rows), INNER_FOLDS, bench.settings.seed).splits
-        return Validation(fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST)
+        return Validation(
+            fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST
+        )
 
     return fold.memo.get("validation", make)
 
 
-def forward(fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None) -> np.ndarray:
+def forward(
+    fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None
+) -> np.ndarray:
     validation = validation or _inner(fold)
     most = LINEAR_SHORTLIST if validation.in_bulk else validation.shortlist
     left = validation.shortlisted("forward", candidates, max(most, count))
@@ -84,7 +107,9 @@ def forward(fold: Fold, candidates: np.ndarray, count: int, validation: Validati
     return np.array(picks)
 
 
-def backward(fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None) -> np.ndarray:
+def backward(
+    fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None
+) -> np.ndarray:
     validation = validation or _inner(fold)
     left = validation.shortlisted("backward", candidates, max(validation.shortlist, count)).tolist()
     removed = []

@@ -24,7 +24,14 @@ class Study:
     ends where an unbroken one would.
     """
 
-    def __init__(self, thresholds: Sequence[float], rankers: Sequence[str], sizes: list[int], seed: int, folder: Path | None):
+    def __init__(
+        self,
+        thresholds: Sequence[float],
+        rankers: Sequence[str],
+        sizes: list[int],
+        seed: int,
+        folder: Path | None,
+    ):
         self.sizes, self._folder = sizes, folder
         self._space: dict[str, BaseDistribution] = {
             "threshold": CategoricalDistribution([None, *thresholds]),
@@ -36,22 +43,26 @@ class Study:
         for journal in journals:
             self._read(journal)
         self._journal = folder / f"study-{len(journals):03}.log" if folder else None
-        self._sampler = optuna.samplers.TPESampler(n_startup_trials=0, multivariate=False, seed=seed)
+        self._sampler = optuna.samplers.TPESampler(
+            n_startup_trials=0, multivariate=False, seed=seed
+        )
         with _quiet():
             storage = _storage(self._journal) if self._journal else None
-            self._study = optuna.create_study(storage=storage, study_name="search", direction="maximize")
+            self._study = optuna.create_study(
+                storage=storage, study_name="search", direction="maximize"
+            )
 
-    def propose(self, tried: set[Recipe], utilities: dict[Recipe, float]) -> Iterator[Recipe]:
+    def propose(self, utilities: dict[Recipe, float]) -> Iterator[Recipe]:
         """Recipes from TPE, given what each so far is worth. It often repeats itself, so ask again."""
         with _quiet():
             view = optuna.create_study(direction="maximize", sampler=self._sampler)
         ranked = {recipe: value for recipe, value in utilities.items() if recipe.size in self.sizes}
-        view.add_trials([self._frozen(recipe, TrialState.COMPLETE, value) for recipe, value in ranked.items()])
-        for _ in range(_PROPOSALS):
+        view.add_trials(
+            [self._frozen(recipe, TrialState.COMPLETE, value) for recipe, value in ranked.items()]
+        )
+        for _ in range(_PROPOSALS if self.sizes else 0):
             chosen = view.ask(self._space).params
-            recipe = Recipe(chosen["threshold"], chosen["ranker"], self.sizes[chosen["step"]])
-            if recipe not in tried:
-                yield recipe
+            yield Recipe(chosen["threshold"], chosen["ranker"], self.sizes[chosen["step"]])
 
     def restore(self, trial: Trial) -> bool:
         """Fill in a trial that an earlier attempt finished."""
@@ -63,22 +74,35 @@ class Study:
         return True
 
     def record(self, trial: Trial) -> None:
-        if trial.recipe in self._earlier:
+        if trial.restored:
             return
-        frozen = self._frozen(trial.recipe, STATES[trial.state], trial.score if trial.state == "complete" else None)
+        frozen = self._frozen(
+            trial.recipe, STATES[trial.state], trial.score if trial.state == "complete" else None
+        )
         frozen.intermediate_values = dict(enumerate(trial.scores))
-        if self._journal and trial.state != "failed":  # first, so that the journal never promises too much
+        if (
+            self._journal and trial.state != "failed"
+        ):  # first, so that the journal never promises too much
             frozen.set_user_attr("file", f"{self._journal.stem}-{trial.number}.npz")
             trial.save(self._journal.with_name(frozen.user_attrs["file"]))
         self._study.add_trial(frozen)
 
-    def _frozen(self, recipe: Recipe, state: TrialState, value: float | None) -> optuna.trial.FrozenTrial:
+    def _frozen(
+        self, recipe: Recipe, state: TrialState, value: float | None
+    ) -> optuna.trial.FrozenTrial:
         parameters: dict[str, object] = {"threshold": recipe.threshold}
         if recipe.size is not None:
-            parameters |= {"ranker": recipe.ranker, "step": int(np.searchsorted(self.sizes[:-1], recipe.size))}
+            parameters |= {
+                "ranker": recipe.ranker,
+                "step": int(np.searchsorted(self.sizes[:-1], recipe.size)),
+            }
         space = {name: self._space[name] for name in parameters}
         return optuna.trial.create_trial(
-            state=state, value=value, params=parameters, distributions=space, user_attrs={"recipe": list(recipe)}
+            state=state,
+            value=value,
+            params=parameters,
+            distributions=space,
+            user_attrs={"recipe": list(recipe)},
         )
 
     def _read(self, journal: Path) -> None:
@@ -86,7 +110,10 @@ class Study:
         for name in optuna.get_all_study_names(storage):
             for trial in optuna.load_study(study_name=name, storage=storage).trials:
                 if "file" in trial.user_attrs:
-                    self._earlier[Recipe(*trial.user_attrs["recipe"])] = (trial.state, journal.with_name(trial.user_attrs["file"]))
+                    self._earlier[Recipe(*trial.user_attrs["recipe"])] = (
+                        trial.state,
+                        journal.with_name(trial.user_attrs["file"]),
+                    )
 
 
 class _SoleWriter:

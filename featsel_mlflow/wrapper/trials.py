@@ -21,6 +21,7 @@ class Trial:
     scores: list[float] = field(default_factory=list)
     predictions: list[np.ndarray] = field(default_factory=list)
     error: BaseException | None = None
+    restored: bool = False  # from an earlier attempt
 
     @property
     def score(self) -> float:
@@ -37,10 +38,15 @@ class Trial:
         return "baseline" if self.recipe.threshold is None else "threshold"
 
     def save(self, path: Path) -> None:
-        arrays = {f"{kind}_{fold}": array for kind in ("lists", "predictions") for fold, array in enumerate(getattr(self, kind))}
+        arrays = {
+            f"{kind}_{fold}": array
+            for kind in ("lists", "predictions")
+            for fold, array in enumerate(getattr(self, kind))
+        }
         np.savez(path, columns=self.columns, scores=self.scores, **arrays)
 
     def load(self, path: Path) -> None:
+        self.restored = True
         with np.load(path) as saved:
             self.columns, self.scores = saved["columns"], saved["scores"].tolist()
             for kind in ("lists", "predictions"):

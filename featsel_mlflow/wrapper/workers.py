@@ -38,7 +38,9 @@ class Workers:
             raise Stopped
         if self._client is None:
             return fit_and_score(problem, model, split, columns)
-        task = self._client.submit(fit_and_score, self._sent[problem], model, split, columns, pure=False)
+        task = self._client.submit(
+            fit_and_score, self._sent[problem], model, split, columns, pure=False
+        )
         fit: Fit = task.result()
         return fit
 

@@ -1,0 +1,27 @@
+"""The figures of a run. Each takes a fitted `FeatureSearch` and returns a Matplotlib `Figure`."""
+
+from featsel_mlflow.report.score_plots import (
+    frontier,
+    history,
+    importances,
+    threshold_importances,
+    thresholds,
+)
+from featsel_mlflow.report.structure_plots import (
+    correlation_matrix,
+    dendrogram,
+    information_against_correlation,
+    information_matrix,
+)
+
+__all__ = [
+    "correlation_matrix",
+    "dendrogram",
+    "frontier",
+    "history",
+    "importances",
+    "information_against_correlation",
+    "information_matrix",
+    "threshold_importances",
+    "thresholds",
+]

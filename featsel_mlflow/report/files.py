@@ -1,0 +1,124 @@
+"""A result as files. To add a plot to every run, add a line to `_figures`."""
+
+import json
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from featsel_mlflow import __version__
+from featsel_mlflow.filters.job import FilterResult
+from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.report import page, score_plots, structure_plots, style
+from featsel_mlflow.tables.writing import write_for_spreadsheets
+from featsel_mlflow.wrapper.result import SearchResult
+
+FORMAT = 1
+
+
+def _figures(result: Selection) -> dict[str, Callable[[Any], Figure]]:
+    figures: dict[str, Callable[[Any], Figure]] = {
+        "dendrogram": structure_plots.dendrogram,
+        "correlation_raw": partial(structure_plots.correlation_matrix, ordered=False),
+        "correlation_ordered": structure_plots.correlation_matrix,
+    }
+    if isinstance(result, SearchResult):
+        figures["thresholds"] = score_plots.thresholds
+        figures["frontier"] = score_plots.frontier
+        figures["history"] = score_plots.history
+        if len(result.importances):
+            figures["importances"] = score_plots.importances
+    if isinstance(result, FilterResult):
+        figures["information"] = structure_plots.information_matrix
+        figures["information_against_correlation"] = structure_plots.information_against_correlation
+        if result.target or result.ranker:
+            figures["scores"] = score_plots.scores
+    return figures
+
+
+def write_tables(result: Selection, folder: Path) -> None:
+    (folder / "matrices").mkdir(parents=True, exist_ok=True)
+    write_json(folder / "features.json", feature_list(result))
+    for name in ("decisions", "trials", "importances", "ranking"):
+        table = getattr(result, name, None)
+        if table is not None and len(table):
+            write_for_spreadsheets(table, folder / f"{name}.csv")
+    matrices = {
+        "correlation": result.structure.correlation,
+        "mutual_information": result.structure.information,
+    }
+    for name, matrix in matrices.items():
+        matrix.to_parquet(
+            folder / "matrices" / f"{name}.parquet", use_dictionary=False, write_statistics=False
+        )
+
+
+def write_pictures(result: Selection, folder: Path, run_id: str | None) -> list[str]:
+    """Draw the plots and the page. Returns a line for each that failed, since none is worth the run."""
+    failures, pictures = [], {}
+    for name, draw in _figures(result).items():
+        failures += attempt(folder / "plots" / f"{name}.png", partial(_picture, draw, result))
+        if (folder / "plots" / f"{name}.png").exists():
+            pictures[name] = (folder / "plots" / f"{name}.png").read_bytes()
+    return failures + attempt(
+        folder / "report.html", lambda: page.report(result, pictures, run_id).encode()
+    )
+
+
+def write_threshold_pictures(result: SearchResult, threshold: float, folder: Path) -> list[str]:
+    """The small figures that MLflow shows side by side."""
+    figures = {"dendrogram": partial(structure_plots.dendrogram, threshold=threshold, labels=False)}
+    if len(result.importances):
+        figures["importances"] = partial(score_plots.threshold_importances, threshold=threshold)
+    return [
+        line
+        for name, draw in figures.items()
+        for line in attempt(folder / f"{name}.png", partial(_picture, draw, result))
+    ]
+
+
+def attempt(path: Path, make: Callable[[], bytes]) -> list[str]:
+    try:
+        content = make()
+    except Exception as error:
+        return [f"Could not draw {path.name}: {type(error).__name__}: {error}"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return []
+
+
+def feature_list(result: Selection, **changes: Any) -> dict[str, Any]:
+    """The content of `features.json`."""
+    return {
+        "format": FORMAT,
+        "target": result.target,
+        "features": result.features,
+        "status": "partial" if result.partial else "complete",
+        "task": result.task,
+        "threshold": result.threshold,
+        "ranker": result.ranker,
+        "clusters": result.clusters,
+        "warnings": result.warnings,
+        "fingerprint": result.source.fingerprint,
+        "settings": result.settings,
+        "version": __version__,
+    } | changes
+
+
+def write_json(path: Path, content: Any) -> None:
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [finite(each) for each in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(finite(content), indent=1, ensure_ascii=False), "utf-8")
+
+
+def _picture(draw: Callable[[Any], Figure], result: Selection) -> bytes:
+    return style.png(draw(result))

@@ -1,0 +1,264 @@
+"""Figures of how the columns relate: the tree and the matrices."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from featsel_mlflow.errors import counted
+from featsel_mlflow.filters.selection import Selection, Structure
+from featsel_mlflow.report import style
+from featsel_mlflow.report.summary import threshold_text
+
+LABELLED_LEAVES = 60
+LABELLED_CELLS = 50
+MOST_PIXELS = 500
+ROW = 0.15  # inches
+
+
+@style.styled
+def dendrogram(result: Selection, threshold: float | None = None, labels: bool = True) -> Figure:
+    """The tree with its cut. A large one is drawn whole, beside a readable part of it."""
+    structure, names = result.structure, np.array(result.structure.leaves, object)
+    cut = shown_threshold(result) if threshold is None else threshold
+    clusters = cluster_numbers(structure.links, cut)
+    kept, large = np.isin(names, result.features), len(names) > LABELLED_LEAVES
+    title = f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
+    if not labels:
+        figure = style.Picture((4.6, 3.4))
+        _draw_tree(
+            style.panel(figure, 0.3, 0.55, 4.0, 2.5),
+            structure.links,
+            clusters,
+            cut,
+            title,
+            structure,
+        )
+        return figure
+    shown = _telling_leaves(clusters, kept) if large else np.arange(len(names))
+    texts = [style.label(name) for name in names[shown]]
+    left, height = style.margin(texts) + (4.2 if large else 0), max(2.0, ROW * len(shown))
+    figure = style.Picture((left + 5.3, height + 1.25))
+    if large:
+        _draw_tree(
+            style.panel(figure, 0.3, 0.6, 3.7, height),
+            structure.links,
+            clusters,
+            cut,
+            title,
+            structure,
+        )
+        title = f"Detail: {len(shown)} columns in and around the list"
+    axes = style.panel(figure, left, 0.6, 5, height)
+    _draw_tree(axes, links_between(structure.links, shown), clusters[shown], cut, title, structure)
+    style.write_rows(axes, texts, kept[shown])
+    unused = threshold is None and result.threshold is None
+    note = "Kept columns are bold." + (
+        " The list uses no cut; this one is for reference." if unused else ""
+    )
+    figure.text(0.3 / (left + 5.3), 1 - 0.22 / (height + 1.25), note, color="#5F6368")
+    return figure
+
+
+@style.styled
+def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
+    """|correlation| in tree order, with a box around each cluster, or in file order."""
+    structure, cut = result.structure, shown_threshold(result)
+    matrix, places = in_tree_order(structure, structure.correlation)
+    matrix = matrix if ordered else structure.correlation
+    order = f"tree order, boxed at {threshold_text(cut)}" if ordered else "file order"
+    axes = _draw_matrix(
+        matrix.abs(), result, f"|{structure.method.title()} correlation| in {order}", percent=True
+    )
+    if ordered:
+        _, starts, sizes = np.unique(
+            cluster_numbers(structure.links, cut)[places], True, False, True
+        )
+        spans = [
+            (start - 0.5, start + size - 0.5)
+            for start, size in zip(starts, sizes, strict=True)
+            if size > max(1, len(matrix) / 200)
+        ]
+        boxes = [[(a, a), (a, b), (b, b), (b, a), (a, a)] for a, b in spans]
+        axes.add_collection(
+            LineCollection(boxes, colors=style.ORANGE, linewidths=1.3), autolim=False
+        )
+    return axes.figure  # type: ignore[return-value]
+
+
+@style.styled
+def information_matrix(result: Selection) -> Figure:
+    matrix = in_tree_order(result.structure, result.structure.information)[0]
+    matrix = matrix.mask(np.eye(len(matrix), dtype=bool))
+    return _draw_matrix(
+        matrix, result, "Mutual information in bits, in tree order", percent=False
+    ).figure  # type: ignore[return-value]
+
+
+@style.styled
+def information_against_correlation(result: Selection) -> Figure:
+    """Pairs far above the rest depend on each other in a way that correlation misses."""
+    information = result.structure.information
+    names, (i, j) = information.index, np.triu_indices(len(information), 1)
+    x = np.nan_to_num(result.structure.correlation.loc[names, names].abs().to_numpy()[i, j])
+    y = information.to_numpy()[i, j]
+    excess = y + 0.5 * np.log2(1 - x.clip(max=0.999) ** 2)  # over a Gaussian pair's
+    odd = [pair for pair in np.argsort(-excess)[:5] if excess[pair] > 0.1]
+    some = np.union1d(np.arange(0, len(x), len(x) // 20_000 + 1), np.argsort(-y)[:2000]).astype(int)
+    figure = style.Picture((8, 4.9 + 0.18 * len(odd)))
+    axes = style.panel(figure, 0.85, 0.7 + 0.18 * len(odd), 6.9, 3.8)
+    axes.plot(
+        x[some],
+        y[some],
+        ".",
+        color=style.BLUE,
+        alpha=0.8 if len(some) < 500 else 0.3,
+        markeredgewidth=0,
+    )
+    axes.plot(x[odd], y[odd], "o", color=style.RED, markerfacecolor="none")
+    for place, pair in enumerate(odd, start=1):
+        axes.annotate(
+            str(place), (x[pair], y[pair]), (5, 4), textcoords="offset points", color=style.RED
+        )
+        text = f"{place}  {style.label(names[i[pair]])}  and  {style.label(names[j[pair]])}"
+        axes.text(
+            0,
+            -(0.55 + 0.18 * place) / 3.8,
+            text,
+            transform=axes.transAxes,
+            family=style.families(text),
+        )
+    axes.set(xlim=(-0.02, 1.02), xlabel="|correlation|", ylabel="mutual information (bits)")
+    axes.set_title("Pairs of columns: high on the left is dependence that correlation misses")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def shown_threshold(result: Selection) -> float:
+    """The list's own threshold, or the one nearest 0.9 if it uses none."""
+    if result.threshold is not None:
+        return result.threshold
+    return float(min(result.settings.get("thresholds", [0.9]), key=lambda each: abs(each - 0.9)))
+
+
+def cluster_numbers(links: np.ndarray, threshold: float) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(links < threshold - 1e-12)]).astype(int)
+
+
+def links_between(links: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """The links of the tree that is left when only these leaves are."""
+    return np.minimum.reduceat(np.append(links, 0), leaves)[:-1]
+
+
+def in_tree_order(structure: Structure, matrix: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The matrix reordered, and the place of each of its columns among all leaves."""
+    leaves = pd.Index(structure.leaves)
+    places = np.flatnonzero(leaves.isin(matrix.index))
+    return matrix.loc[leaves[places], leaves[places]], places
+
+
+def shrunk(matrix: np.ndarray, most: int) -> np.ndarray:
+    """Means of blocks, so that a large matrix has at most `most` cells a side."""
+    if len(matrix) <= most:
+        return matrix
+    starts = np.arange(most) * len(matrix) // most
+    sizes = np.diff(starts, append=len(matrix))
+    return np.asarray(
+        np.add.reduceat(np.add.reduceat(np.nan_to_num(matrix), starts), starts, axis=1)
+        / np.outer(sizes, sizes)
+    )
+
+
+def _telling_leaves(clusters: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Kept columns with a few of their cluster-mates, larger clusters first."""
+    sizes = np.bincount(clusters)
+    with_kept = np.bincount(clusters, kept) > 0
+    order = np.lexsort([~kept, clusters])
+    place_in_cluster = np.empty(len(clusters), int)
+    place_in_cluster[order] = np.arange(len(clusters)) - np.searchsorted(clusters, clusters[order])
+    priority = np.lexsort(
+        [place_in_cluster, clusters, -sizes[clusters], ~with_kept[clusters], place_in_cluster >= 4]
+    )
+    return np.sort(priority[:LABELLED_LEAVES])
+
+
+def _draw_tree(
+    axes: Axes,
+    links: np.ndarray,
+    clusters: np.ndarray,
+    cut: float,
+    title: str,
+    structure: Structure,
+) -> None:
+    """Join neighbouring runs of leaves, strongest link first. No recursion, so any depth is safe."""
+    count = len(clusters)
+    sizes = np.bincount(clusters)
+    shade = np.cumsum(sizes > 1)
+    other_end, middle, level = list(range(count)), list(map(float, range(count))), [1.0] * count
+    lines, colours = [], []
+    for gap in np.argsort(-links, kind="stable").tolist():
+        first, last, link = other_end[gap], other_end[gap + 1], float(links[gap])
+        a, b = middle[first], middle[gap + 1]
+        lines.append([(level[first], a), (link, a), (link, b), (level[gap + 1], b)])
+        inside = clusters[gap] == clusters[gap + 1]
+        colours.append(
+            style.COLOURS[shade[clusters[gap]] % len(style.COLOURS)] if inside else style.GREY
+        )
+        other_end[first], other_end[last], middle[first], level[first] = (
+            last,
+            first,
+            (a + b) / 2,
+            link,
+        )
+    width = float(np.clip(130 / count, 0.25, 1.5))
+    widths = [width if colour == style.GREY else max(0.8, width) for colour in colours]
+    axes.add_collection(
+        LineCollection(lines[::-1], colors=colours[::-1], linewidths=widths[::-1] or [1]),
+        autolim=False,
+    )
+    axes.axvline(cut, color=style.INK, linestyle="--", linewidth=1)
+    axes.set(xlim=(1.005, structure.floor - 0.01), ylim=(count - 0.4, -0.6), yticks=[], title=title)
+    axes.set_xlabel(f"weakest |{structure.method.title()} correlation| in the cluster")
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params("x", nbins=6)
+    axes.spines["left"].set_visible(False)
+
+
+def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: bool) -> Axes:
+    count, total = len(matrix), len(result.structure.leaves)
+    step = 1 if count <= LABELLED_CELLS else -(-count // 20)
+    texts = [
+        style.label(name, 28) if at % step == 0 else "" for at, name in enumerate(matrix.index)
+    ]
+    edge, side = style.margin(texts, 7.5), float(np.clip(0.14 * count, 4.6, 6.4))
+    figure = style.Picture((edge + side + 1.1, edge + side + 0.65))
+    axes = style.panel(figure, edge, edge, side, side)
+    values = shrunk(matrix.to_numpy(), MOST_PIXELS)
+    top = 1 if percent else max(1e-9, np.nan_to_num(values).max())
+    extent = (-0.5, count - 0.5, count - 0.5, -0.5)
+    image = axes.imshow(
+        values,
+        "Blues",
+        vmin=0,
+        vmax=top,
+        extent=extent,
+        interpolation="nearest",
+        interpolation_stage="rgba",
+    )
+    figure.colorbar(
+        image,
+        style.panel(figure, edge + side + 0.15, edge, 0.18, side),
+        format=PercentFormatter(1) if percent else None,
+    )
+    for below in (False, True):
+        style.write_rows(axes, texts, matrix.index.isin(result.features), 7.5, below)
+    part = (
+        f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
+    )
+    axes.set_title(
+        f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"),
+        size=10,
+    )
+    return axes

@@ -1,0 +1,178 @@
+"""A result as a folder that holds all that its runs will, so that logging can wait or be retried.
+
+record.json   names, metrics, parameters and tags: of the parent, and of each child
+artifacts/    the parent's files
+children/N/   each child's files
+images/N/     the figures that the UI shows side by side
+"""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from featsel_mlflow.errors import counted
+from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.report import files, summary
+from featsel_mlflow.settings import as_text
+from featsel_mlflow.wrapper.result import SearchResult
+
+_COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "M": "datetime"}
+
+
+def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -> list[str]:
+    """The list is on disk before any figure is drawn. Returns a line for each figure that failed."""
+    files.write_tables(result, folder / "artifacts")
+    search = result if isinstance(result, SearchResult) else None
+    children = _children(search, folder / "children") if search else []
+    types = {name: _column_type(dtype) for name, dtype in result.source.schema.dtypes.items()}
+    record = {
+        "run_id": run_id,
+        "kind": "search" if search else "filter",
+        "name": f"{result.target or 'filter'} · {len(result.features):,} of {len(result.source.names):,} features",
+        "status": "partial" if result.partial else "complete",
+        "description": "  \n".join(map(_as_markdown, summary.verdict(result))),
+        "cautions": [_as_markdown(line) for line in summary.cautions(result)],
+        "parameters": {
+            name: as_text(value) for name, value in result.settings.items() if value is not None
+        },
+        "metrics": _metrics(result),
+        "curves": _curves(search) if search else [],
+        "dataset": {
+            "name": data_name,
+            "digest": result.source.fingerprint,
+            "rows": result.source.rows,
+            "types": types,
+        },
+        "features": {name: types[name] for name in result.features},
+        "children": children,
+    }
+    files.write_json(folder / "record.json", record)
+    failures = files.write_pictures(result, folder / "artifacts", run_id)
+    for place, child in enumerate(children):
+        if search and child["tags"]["featsel.role"] != "candidate":
+            threshold = child["metrics"].get("threshold", 1.0)
+            failures += files.write_threshold_pictures(
+                search, threshold, folder / "images" / str(place)
+            )
+    return list(dict.fromkeys(failures))
+
+
+def _metrics(result: Selection) -> dict[str, float]:
+    metrics: dict[str, float] = {
+        "n_features": len(result.features),
+        "n_features_in": len(result.source.names),
+    }
+    if isinstance(result, SearchResult):
+        metrics |= zip(("cv_score", "baseline_score"), result.cv, strict=True)
+        metrics |= zip(
+            ("estimated_score", "estimated_score_low", "estimated_score_high"),
+            result.estimate,
+            strict=True,
+        )
+        metrics |= zip(("test_score", "test_baseline_score"), result.test or (), strict=False)
+        metrics |= {
+            "chance_score": result.chance,
+            "stability": result.stability,
+            "cluster_stability": result.cluster_stability,
+        }
+    return {name: value for name, value in metrics.items() if math.isfinite(value)}
+
+
+def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
+    """Metrics with steps, which the parent's page charts. A threshold's step is its percentage."""
+    complete = result.trials[result.trials.state == "complete"]
+    sweep, front = complete[complete.role == "threshold"], complete[complete.frontier]
+    curves = {
+        "score_by_threshold": (sweep.cv_score, 100 * sweep.threshold),
+        "size_by_threshold": (sweep.n_features, 100 * sweep.threshold),
+        "score_by_size": (front.cv_score, front.n_features),
+        "score_by_trial": (complete.cv_score, complete.trial),
+    }
+    return [
+        (name, float(value), round(step))
+        for name, curve in curves.items()
+        for value, step in zip(*curve, strict=True)
+    ]
+
+
+def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
+    trials = result.trials
+    worth_having = trials[
+        (trials.frontier | trials.chosen) & (trials.role != "baseline")
+    ].sort_values("n_features")
+    sweep, children = result.sweep, []
+    for place, row in enumerate(
+        pd.concat([sweep, worth_having.assign(role="candidate")]).itertuples()
+    ):
+        size, ranker = (
+            counted(row.n_features, "feature"),
+            row.ranker if pd.notna(row.ranker) else None,
+        )
+        clustered = row.threshold < 1 or row.role == "threshold"
+        cut = f"threshold {summary.threshold_text(row.threshold)}"
+        names = {
+            "baseline": f"all columns · {size}",
+            "threshold": f"{cut} · {size}",
+            "candidate": " · ".join(
+                [
+                    "chosen" if row.chosen else "candidate",
+                    size,
+                    *[cut] * clustered,
+                    *filter(None, [ranker]),
+                ]
+            ),
+        }
+        threshold = {} if row.role == "baseline" else {"threshold": row.threshold}
+        colour = (
+            to_hex(colormaps["viridis"](0.9 * place / max(1, len(sweep) - 1)))
+            if place < len(sweep)
+            else "#9aa0a6"
+        )
+        children.append({
+            "name": names[row.role],
+            "tags": {"featsel.role": row.role, "mlflow.runColor": "#d55e00" if row.role == "baseline" else colour},
+            "parameters": threshold | ({"ranker": ranker} if ranker else {}),
+            "metrics": threshold | {
+                "cv_score": row.cv_score,
+                "n_features": int(row.n_features),
+                "score_difference": row.difference,
+                "score_difference_error": row.difference_error,
+            },
+        })  # fmt: skip
+        features = result.lists[row.trial]
+        content = files.feature_list(
+            result,
+            features=features,
+            threshold=row.threshold if clustered else None,
+            ranker=ranker,
+            clusters=result.clusters if row.chosen else _clusters(result, row.threshold, features),
+        )
+        files.write_json(folder / str(place) / "features.json", content)
+    return children
+
+
+def _clusters(result: SearchResult, threshold: float, features: list[str]) -> dict[str, list[str]]:
+    clusters: dict[str, list[str]] = {name: [] for name in features}
+    for name, leader in result.leaders.get(threshold, {}).items():
+        if name != leader and leader in clusters:
+            clusters[leader].append(name)
+    return clusters
+
+
+def _column_type(dtype: Any) -> str:
+    kind = dtype.categories.dtype.kind if isinstance(dtype, pd.CategoricalDtype) else dtype.kind
+    return _COLUMN_TYPES.get(kind, "string")
+
+
+def _as_markdown(text: str) -> str:
+    """Character references, because Markdown dialects differ in what a backslash protects."""
+    return re.sub(
+        r"[\\`*\[\]<>&$~|!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.",
+        lambda match: f"&#{ord(match[0])};",
+        text,
+    )

@@ -1,0 +1,60 @@
+"""The list as a plain scikit-learn transformer, which loads where this package is not installed."""
+
+import shutil
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mlflow.sklearn
+import pandas as pd
+from mlflow.entities import LoggedModelOutput, Run
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from featsel_mlflow.tracking.store import Store
+
+NAME = "model"
+
+
+def log_transformer(
+    store: Store, run: Run, types: dict[str, str], features_file: Path, register: str | None
+) -> None:
+    """`register` is a name in the Model Registry, or name@alias."""
+    from sklearn.compose import ColumnTransformer
+
+    client, run_id = store.client, run.info.run_id
+    transformer = ColumnTransformer(
+        [("selected", "passthrough", list(types))], verbose_feature_names_out=False
+    )
+    transformer.set_output(transform="pandas").fit(
+        pd.DataFrame(0.0, index=[0], columns=list(types))
+    )
+    schema = Schema([ColSpec(kind, name) for name, kind in types.items()])
+    model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / NAME
+        mlflow.sklearn.save_model(
+            transformer,
+            str(path),
+            mlflow_model=Model(run_id=run_id, model_id=model_id),
+            signature=ModelSignature(schema, schema),
+            pyfunc_predict_fn="transform",
+            pip_requirements=[
+                f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")
+            ],
+        )
+        shutil.copy(features_file, path)
+        client.log_model_artifacts(model_id, str(path))
+    client.finalize_logged_model(model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    if register:
+        name, _, alias = register.partition("@")
+        with suppress(MlflowException):  # it exists already; any other fault shows in the next call
+            client.create_registered_model(name)
+        number = client.create_model_version(
+            name, f"models:/{model_id}", run_id, model_id=model_id
+        ).version
+        if alias:
+            client.set_registered_model_alias(name, alias, number)

@@ -1,0 +1,90 @@
+"""MLflow's UI on a local store."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from featsel_mlflow.errors import InputError
+from featsel_mlflow.tracking.loading import find_run
+from featsel_mlflow.tracking.runs import PARENT, link
+from featsel_mlflow.tracking.store import Store, open_store
+
+HOST = "127.0.0.1"
+
+
+def show(reference: str | None, port: int) -> int:
+    """Print the link to a run, or to the latest, first starting a UI if the store has none."""
+    store = open_store()
+    try:
+        run = find_run(store, reference)
+        run = (
+            store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
+        )
+    except InputError:
+        if reference:
+            raise
+        run = None
+
+    def announce(address: str) -> None:
+        print(f"Open {link(store, run, address) if run else address}", flush=True)
+
+    if store.served:
+        announce(store.ui)
+        return 0
+    return _serve(store, port, announce)
+
+
+def _serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
+    """Run until stopped, passing the UI's address to `announce` once it answers."""
+    if _answers(port):
+        raise InputError(f"Port {port} is in use. Choose another with --port.")
+    # The URI goes by environment, where other users cannot read its password.
+    environment = {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        **os.environ,
+        "MLFLOW_BACKEND_STORE_URI": store.uri,
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    server = subprocess.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=environment)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while server.poll() is None and not _answers(port):
+            time.sleep(0.2)
+        if server.poll() is None:
+            announce(f"http://{HOST}:{port}")
+        return server.wait()
+    except KeyboardInterrupt:
+        return 0
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            family = [
+                *psutil.Process(server.pid).children(recursive=True),
+                psutil.Process(server.pid),
+            ]
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+            psutil.wait_procs(family, timeout=10)
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

@@ -1,0 +1,1 @@
+"""The commands' work: read, select, report and track."""
