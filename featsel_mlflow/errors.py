@@ -19,7 +19,7 @@ class InputWarning(UserWarning):
 
 def without_credentials(text: str) -> str:
     """Any text, with the user, password and query cut out of each URI in it."""
-    text = re.sub(r"(?<=://)[^\s/]*(:[^\s@]*)?@", "", text)
+    text = re.sub(r"(?<=://)(?![^\s/@:]*(:\d+)?([/\s]|$))\S*@", "", text)
     return re.sub(r"(://[^\s?]*)\?[^\s'\")]*", r"\1", text)
 
 

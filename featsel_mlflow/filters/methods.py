@@ -7,28 +7,18 @@ from functools import partial
 import numpy as np
 
 from featsel_mlflow.errors import InputError, unknown
-from featsel_mlflow.filters import scores
 from featsel_mlflow.filters.backward import joint_mi_backward
 from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.evidence import Evidence
-from featsel_mlflow.filters.greedy import Score, greedy
+from featsel_mlflow.filters.greedy import greedy
 from featsel_mlflow.filters.ranking import Ranking, by_score
+from featsel_mlflow.filters.scores import SCORES
 from featsel_mlflow.tables.table import Table
 
 Method = Callable[[Evidence, np.ndarray, np.ndarray, int], Ranking]
 
 NEAR_COPY = 0.95
 
-SCORES: dict[str, Score] = {
-    "variance": scores.variance,
-    "variation": scores.variation,
-    "pearson": scores.pearson,
-    "spearman": scores.spearman,
-    "f": scores.f_statistic,
-    "chi2": scores.chi2,
-    "mutual_information": scores.mutual_information,
-    "knn_mutual_information": scores.knn_mutual_information,
-}
 WITHOUT_TARGET = ("variance", "variation", "mimr")
 NUMBERS_ONLY = ("variance", "variation")
 _SHORT_NAMES = {"mi": "mutual_information", "mrmr": "mid"}

@@ -182,3 +182,15 @@ def moments(evidence: Evidence) -> np.ndarray:
     mean = np.nansum(shifted, axis=1) / count.clip(1)
     spread = np.nansum((shifted - mean[:, None]) ** 2, axis=1) / (count - 1).clip(1)
     return np.array([origin + mean, spread])
+
+
+SCORES = {
+    "variance": variance,
+    "variation": variation,
+    "pearson": pearson,
+    "spearman": spearman,
+    "f": f_statistic,
+    "chi2": chi2,
+    "mutual_information": mutual_information,
+    "knn_mutual_information": knn_mutual_information,
+}

@@ -11,6 +11,8 @@ from featsel_mlflow.parallel import in_slices
 
 Columns = np.ndarray | int
 
+_THIN_CELLS = 1.4  # the most that thin cells inflate the bias: 2 ln 2, for levels with one row each
+
 
 class Information:
     """Entropies and mutual informations of coded columns, with each other and with any labels.
@@ -77,7 +79,7 @@ class Information:
     def _bias(self, r: Columns, c: int, many: np.ndarray | bool | None) -> np.ndarray:
         freedom = (r - 1) * (c - 1)
         # With many levels the first-order bias is too small, and luck alone is worth a weak signal.
-        wary = freedom * self._sparseness(r, c) + 2 * np.sqrt(2 * freedom)
+        wary = freedom * _THIN_CELLS + 2 * np.sqrt(2 * freedom)
         many = np.maximum(r, c) > FEW_LEVELS + 1 if many is None else many
         return np.asarray(np.where(many, wary, freedom) / (2 * self.rows * np.log(2)))
 

@@ -1,4 +1,4 @@
-"""A result as files. To add a plot to every run, add a line to `_figures`."""
+"""A result as files."""
 
 import json
 import math
@@ -10,33 +10,12 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from featsel_mlflow import __version__
-from featsel_mlflow.filters.job import FilterResult
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import page, score_plots, structure_plots, style
 from featsel_mlflow.tables.writing import write_for_spreadsheets
 from featsel_mlflow.wrapper.result import SearchResult
 
 FORMAT = 1
-
-
-def _figures(result: Selection) -> dict[str, Callable[[Any], Figure]]:
-    figures: dict[str, Callable[[Any], Figure]] = {
-        "dendrogram": structure_plots.dendrogram,
-        "correlation_raw": partial(structure_plots.correlation_matrix, ordered=False),
-        "correlation_ordered": structure_plots.correlation_matrix,
-    }
-    if isinstance(result, SearchResult):
-        figures["thresholds"] = score_plots.thresholds
-        figures["frontier"] = score_plots.frontier
-        figures["history"] = score_plots.history
-        if len(result.importances):
-            figures["importances"] = score_plots.importances
-    if isinstance(result, FilterResult):
-        figures["information"] = structure_plots.information_matrix
-        figures["information_against_correlation"] = structure_plots.information_against_correlation
-        if result.target or result.ranker:
-            figures["scores"] = score_plots.scores
-    return figures
 
 
 def write_tables(result: Selection, folder: Path) -> None:
@@ -59,7 +38,9 @@ def write_tables(result: Selection, folder: Path) -> None:
 def write_pictures(result: Selection, folder: Path, run_id: str | None) -> list[str]:
     """Draw the plots and the page. Returns a line for each that failed, since none is worth the run."""
     failures, pictures = [], {}
-    for name, draw in _figures(result).items():
+    for name, (applies, draw) in style.LOGGED.items():
+        if not applies(result):
+            continue
         failures += attempt(folder / "plots" / f"{name}.png", partial(_picture, draw, result))
         if (folder / "plots" / f"{name}.png").exists():
             pictures[name] = (folder / "plots" / f"{name}.png").read_bytes()

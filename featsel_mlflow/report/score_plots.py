@@ -18,6 +18,11 @@ MOST_BARS = 30
 _MARKERS = "osD^vP"
 
 
+def _searched(result: object) -> bool:
+    return isinstance(result, SearchResult)
+
+
+@style.logged("thresholds", _searched)
 @style.styled
 def thresholds(result: SearchResult) -> Figure:
     """Score and list size when clustering alone does the selecting."""
@@ -47,6 +52,7 @@ def thresholds(result: SearchResult) -> Figure:
     return figure
 
 
+@style.logged("frontier", _searched)
 @style.styled
 def frontier(result: SearchResult) -> Figure:
     """Every complete trial's score against its size, and the best of each size."""
@@ -65,6 +71,7 @@ def frontier(result: SearchResult) -> Figure:
     return figure
 
 
+@style.logged("history", _searched)
 @style.styled
 def history(result: SearchResult) -> Figure:
     """Optuna's trials in order. A pruned one shows the score of its first folds."""
@@ -87,6 +94,7 @@ def history(result: SearchResult) -> Figure:
     return figure
 
 
+@style.logged("importances", lambda result: _searched(result) and len(result.importances) > 0)
 @style.styled
 def importances(result: SearchResult) -> Figure:
     """Each row follows one cluster: its credit is split on the left, and rejoins to the right."""
@@ -132,6 +140,9 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     )
 
 
+@style.logged(
+    "scores", lambda result: not _searched(result) and bool(result.target or result.ranker)
+)
 @style.styled
 def scores(result: FilterResult) -> Figure:
     """The criterion's picks, or without one the columns that tell most about the target."""

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from featsel_mlflow.errors import counted
+from featsel_mlflow.filters.job import FilterResult
 from featsel_mlflow.filters.selection import Selection, Structure
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import threshold_text
@@ -18,6 +19,11 @@ MOST_PIXELS = 500
 ROW = 0.15  # inches
 
 
+def _filtered(result: Selection) -> bool:
+    return isinstance(result, FilterResult)
+
+
+@style.logged("dendrogram")
 @style.styled
 def dendrogram(result: Selection, threshold: float | None = None, labels: bool = True) -> Figure:
     """The tree with its cut. A large one is drawn whole, beside a readable part of it."""
@@ -62,6 +68,8 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     return figure
 
 
+@style.logged("correlation_raw", ordered=False)
+@style.logged("correlation_ordered")
 @style.styled
 def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
     """|correlation| in tree order, with a box around each cluster, or in file order."""
@@ -88,6 +96,7 @@ def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
     return axes.figure  # type: ignore[return-value]
 
 
+@style.logged("information", _filtered)
 @style.styled
 def information_matrix(result: Selection) -> Figure:
     matrix = in_tree_order(result.structure, result.structure.information)[0]
@@ -97,6 +106,7 @@ def information_matrix(result: Selection) -> Figure:
     ).figure  # type: ignore[return-value]
 
 
+@style.logged("information_against_correlation", _filtered)
 @style.styled
 def information_against_correlation(result: Selection) -> Figure:
     """Pairs far above the rest depend on each other in a way that correlation misses."""

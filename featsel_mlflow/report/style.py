@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec
+from functools import cache, partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import matplotlib
 from matplotlib import font_manager
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 Options = ParamSpec("Options")
+Draw = TypeVar("Draw", bound=Callable[..., Figure])
 
 # Okabe and Ito's palette, without its yellow and black.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS = (
@@ -54,6 +55,21 @@ def styled(
             return draw(getattr(result, "result_", result), *arguments, **options)
 
     return in_style
+
+
+LOGGED: dict[str, tuple[Callable[[Any], bool], Callable[[Any], Figure]]] = {}
+
+
+def logged(
+    name: str, when: Callable[[Any], bool] = lambda result: True, **options: Any
+) -> Callable[[Draw], Draw]:
+    """Put a figure in each run that it applies to, as `plots/NAME.png`."""
+
+    def register(draw: Draw) -> Draw:
+        LOGGED[name] = (when, partial(draw, **options))
+        return draw
+
+    return register
 
 
 class Picture(Figure):

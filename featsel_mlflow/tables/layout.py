@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from featsel_mlflow.errors import InputError, InputWarning
+from featsel_mlflow.errors import InputError, InputWarning, counted
 from featsel_mlflow.tables import limits
 
 DELIMITERS = "\t;|,"  # the comma last, because decimal commas can pass for it
@@ -58,10 +58,7 @@ def text_cells(text: str) -> Cells:
 def grid_cells(rows: list[Row]) -> Cells:
     width = max(map(len, rows), default=0)
     names, first = _header(rows[:SAMPLE_ROWS], width)
-    columns = [
-        pa.chunked_array([[row[at] for row in rows[first:]]], pa.string()) for at in range(width)
-    ]
-    return Cells(names, columns)
+    return Cells(names, _as_columns(rows[first:], width))
 
 
 def unique_names(names: list[str]) -> list[str]:
@@ -165,32 +162,39 @@ def _is_header(top: Row, body: list[Row]) -> bool:
 
 
 def _split(body: str, delimiter: str, width: int, lines_before: int) -> list[pa.ChunkedArray]:
-    misfits: list[pyarrow.csv.InvalidRow] = []
+    misfits: list[str] = []
 
     def on_misfit(row: pyarrow.csv.InvalidRow) -> str:
         if row.text.strip(f' \t"\x1a{delimiter}'):
-            misfits.append(row)
+            misfits.append(row.text)
         return "skip"
 
     names = [str(place) for place in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader((body + "\n").encode()),
-        pyarrow.csv.ReadOptions(
-            column_names=names, block_size=min(1 << 30, max(1 << 22, 20_000 * width))
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_misfit
-        ),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=min(1 << 30, max(1 << 22, 20_000 * width))),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_misfit),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    if misfits:
-        row = misfits[0]
-        start = re.search(f"(?<![^\r\n]){re.escape(row.text.rstrip())}\\s*?(?![^\r\n])", body)
-        line = (
-            lines_before + len(re.findall(r"\r\n?|\n", body[: start.start() if start else 0])) + 1
-        )
+    return _as_columns(_even_rows(body, delimiter, width, lines_before), width) if misfits else table.columns
+
+
+def _even_rows(body: str, delimiter: str, width: int, lines_before: int) -> list[Row]:
+    """Spreadsheets leave out empty cells at the end of a line. A short last line is a cut file."""
+    reader = csv.reader(io.StringIO(body, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows = [(lines_before + reader.line_num, row) for row in reader if _filled(row)]
+    short = [(line, row) for line, row in rows if len(row) < width]
+    wrong = [(line, row) for line, row in rows if _filled(row[width:])]
+    for line, row in wrong or (short if short == rows[-1:] else []):
         raise InputError(
-            f"Line {line:,} has {row.actual_columns} cells where the table has {width}: {row.text[:60]!r}. "
+            f"Line {line:,} has {len(row)} cells where the table has {width}: {delimiter.join(row)[:60]!r}. "
             "Is the file cut short, or is that line not part of the table? Mend or remove it"
         )
-    return list(table.columns)
+    if short:
+        message = f"{counted(len(short), 'line')} ended early, first line {short[0][0]:,}. The absent cells are missing."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return [row + [""] * (width - len(row)) for _, row in rows]
+
+
+def _as_columns(rows: list[Row], width: int) -> list[pa.ChunkedArray]:
+    return [pa.chunked_array([[row[at] for row in rows]], pa.string()) for at in range(width)]

@@ -1,6 +1,7 @@
 """A local file or Parquet folder as a frame."""
 
 import bz2
+import csv
 import gzip
 import lzma
 import zipfile
@@ -27,6 +28,7 @@ _DAMAGE = (
     OSError,
     EOFError,
     ValueError,
+    csv.Error,
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,

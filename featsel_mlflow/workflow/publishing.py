@@ -64,8 +64,7 @@ def publish(
 
 def log_later(reference: str, experiment: str | None) -> tuple[str, str]:
     """Log saved results to their run, or to a new one if this store does not have it."""
-    from mlflow.exceptions import MlflowException
-
+    from featsel_mlflow.tracking.loading import find_run
     from featsel_mlflow.tracking.runs import start_run
     from featsel_mlflow.tracking.store import open_store
 
@@ -74,8 +73,8 @@ def log_later(reference: str, experiment: str | None) -> tuple[str, str]:
         raise InputError(f"There are no saved results in {folder}.")
     record, store = json.loads((folder / "record.json").read_text("utf-8")), open_store(create=True)
     try:
-        run_id = store.client.get_run(record["run_id"]).info.run_id
-    except MlflowException:
+        run_id = find_run(store, record["run_id"]).info.run_id
+    except InputError:
         run_id = start_run(store, record["kind"], experiment, adopt=False)
         if (page := folder / "artifacts" / "report.html").exists():
             page.write_bytes(page.read_bytes().replace(record["run_id"].encode(), run_id.encode()))

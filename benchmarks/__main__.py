@@ -1,0 +1,25 @@
+"""`python -m benchmarks [SECTION [NAME ...]]`. Run it on a machine that is doing nothing else."""
+
+import os
+import sys
+from importlib import import_module
+
+SECTIONS = {
+    "methods": "speed.methods",
+    "interfaces": "speed.interfaces",
+    "scale": "speed.scale",
+    "quality": "quality.compare",
+    "honesty": "quality.honesty",
+}
+
+os.environ |= {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
+for name in ("PYTHONDONTWRITEBYTECODE", "MLFLOW_TRACKING_URI"):
+    os.environ.pop(name, None)
+if sys.argv[1:] and sys.argv[1] not in SECTIONS:
+    sys.exit(f"Sections: {', '.join(SECTIONS)}. With none, the first three run.")
+for section in sys.argv[1:2] or list(SECTIONS)[:3]:
+    import_module(f"benchmarks.{SECTIONS[section]}").main(sys.argv[2:])

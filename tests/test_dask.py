@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from featsel_mlflow import FeatureSearch, InputError
+from featsel_mlflow.filters import job, partitioned
+from featsel_mlflow.settings import FilterRun, SearchSettings, checked
+from featsel_mlflow.wrapper.search import Oversight, prepare_search, run_search
+from tests.support import servers
+from tests.support.tables import correlated, planted
+
+MEMORY = 500 * 2**20
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with servers.dask_cluster(tmp_path_factory.mktemp("dask"), MEMORY) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    frame = correlated(30_000, 24, missing=0.03)
+    signal = frame.iloc[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=30_000)
+    frame = frame.assign(
+        c0003=frame.c0003.round(),
+        level=pd.qcut(frame.c0004, 4, labels=list("wxyz")),
+        y=np.sign(signal),
+    )
+    path = tmp_path_factory.mktemp("parts") / "table.parquet"
+    frame.to_parquet(path, row_group_size=4000)
+    return frame, str(path)
+
+
+def both_ways(table, cluster, **settings):
+    settings = checked(FilterRun(data=table[1], target="y", scheduler=cluster.address, **settings))
+    with partitioned.prepare_partitioned(settings) as prepared:
+        return job.run_filters(*prepared, settings), job.run_filters(
+            *job.prepare_filter(table[0], settings), settings
+        )
+
+
+@pytest.mark.parametrize("criterion", sorted(set(partitioned.ADDITIVE) - {"variance", "variation"}))
+def test_partitions_add_up_to_the_local_answer(cluster, table, monkeypatch, criterion):
+    monkeypatch.setattr(partitioned, "PARTITION_CELLS", 300_000)
+    spread, local = both_ways(table, cluster, criterion=criterion, max_features=4, threshold=0.8)
+    assert "30,000 rows in 3 partitions" in spread.notes[0]
+    pd.testing.assert_frame_equal(spread.ranking, local.ranking, rtol=1e-3)
+    pd.testing.assert_frame_equal(spread.structure.information, local.structure.information)
+
+
+@pytest.mark.parametrize(("method", "error"), [("pearson", 1e-12), ("spearman", 0.002)])
+def test_with_a_small_sample_only_ranks_are_approximate(cluster, table, monkeypatch, method, error):
+    monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 5000)
+    spread, local = both_ways(
+        table, cluster, correlation=method, drop="level", criterion="variance"
+    )
+    pd.testing.assert_frame_equal(
+        spread.structure.correlation, local.structure.correlation, atol=error, rtol=0
+    )
+    pd.testing.assert_series_equal(spread.decisions.score, local.decisions.score)
+
+
+def test_a_method_that_does_not_add_up_is_refused(cluster, table):
+    with pytest.raises(InputError, match="rfcq needs all rows at once"):
+        both_ways(table, cluster, criterion="rfcq")
+
+
+def test_a_table_larger_than_the_workers_memory(cluster, project):
+    (project.folder / "big").mkdir()
+    for part in range(14):
+        planted(200_000, seed=part, noise=46).astype(np.float64).round(2).to_parquet(
+            project.folder / f"big/{part}.parquet"
+        )
+    assert 2 * MEMORY < 14 * 200_000 * 50 * 8
+    arguments = [
+        "--target",
+        "y",
+        "--correlation",
+        "pearson",
+        "--max-features",
+        "2",
+        "--scheduler",
+        cluster.address,
+    ]
+    done = project.featsel("filter", "big", *arguments)
+    assert "Measured 2,800,000 rows" in done and project.load(done.run_id) == ["a", "b"]
+
+
+def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
+    frame, local = planted(), FeatureSearch(target="y").fit(planted())
+    with servers.dask_cluster(tmp_path) as cluster:
+        done = []
+
+        def kill_one(trial):
+            if trial.number == 1:  # while the other thresholds are being fitted
+                done.extend(
+                    cluster.client.run(
+                        lambda dask_worker: dask_worker.state.executed_count
+                    ).values()
+                )
+                servers.kill(cluster.workers[0])
+
+        search = prepare_search(
+            frame, None, checked(SearchSettings(target="y", scheduler=cluster.address))
+        )
+        result = run_search(search, Oversight(kill_one))
+    assert len(done) == 2 and min(done) > 0
+    assert result.features == local.features_
+    pd.testing.assert_frame_equal(result.trials, local.trials_)
+
+
+def test_an_absent_scheduler_is_named():
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        FeatureSearch(target="y", scheduler=f"tcp://127.0.0.1:{servers.free_port()}").fit(planted())

@@ -1,0 +1,220 @@
+"""What one real `mlflow run` leaves in the store, and each way of getting its list back."""
+
+import json
+import sys
+
+import mlflow
+import pandas as pd
+import pytest
+
+from featsel_mlflow import (
+    FeatureSearch,
+    InputError,
+    load_features,
+    log_search,
+    read_table,
+    use_features,
+)
+from tests.support.commands import ROOT
+from tests.support.tables import is_the_signal, planted
+
+
+@pytest.fixture
+def in_store(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", finished.uri)
+
+
+def test_the_list_loads_and_equals_pythons(finished):
+    features = finished.load(finished.run_id)
+    assert is_the_signal(features)
+    assert (
+        features
+        == FeatureSearch(target="y").fit(pd.read_csv(finished.folder / "table.csv")).features_
+    )
+    assert (
+        "Kept 2 of 7 columns" in finished.done
+        and f"featsel features {finished.run_id}" in finished.done
+    )
+    assert not (ROOT / "mlflow.db").exists()
+
+
+def test_the_parent_holds_what_the_interface_promises(finished):
+    run, folder = finished.client.get_run(finished.run_id), finished.artifacts(finished.run_id)
+    metrics = run.data.metrics
+    assert (metrics["n_features"], metrics["n_features_in"]) == (2, 7)
+    assert metrics["estimated_score_low"] < metrics["estimated_score"] <= metrics["cv_score"]
+    assert (
+        min(
+            metrics[name]
+            for name in (
+                "baseline_score",
+                "test_score",
+                "test_baseline_score",
+                "estimated_score_high",
+            )
+        )
+        > 0.9
+    )
+    assert len(finished.client.get_metric_history(finished.run_id, "score_by_threshold")) == 6
+    assert (
+        run.data.params["resolved.task"] == "classification"
+        and run.info.run_name == "y · 2 of 7 features"
+    )
+    content = json.loads((folder / "features.json").read_text("utf-8"))
+    assert (content["format"], content["target"]) == (1, "y")
+    assert run.inputs.dataset_inputs[0].dataset.digest == content["fingerprint"]
+    plots = [
+        "dendrogram",
+        "correlation_raw",
+        "correlation_ordered",
+        "thresholds",
+        "importances",
+        "frontier",
+    ]
+    for name in [
+        "decisions.csv",
+        "trials.csv",
+        "importances.csv",
+        "report.html",
+        *(f"plots/{plot}.png" for plot in plots),
+    ]:
+        assert (folder / name).stat().st_size > 100
+    expected = planted().drop(columns="y").corr("spearman")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(folder / "matrices/correlation.parquet"), expected
+    )
+    assert pd.read_parquet(folder / "matrices/mutual_information.parquet").a.a2 > 2
+
+
+def test_children_have_roles_metrics_and_lists(finished):
+    children = finished.children(finished.run_id)
+    roles = [child.data.tags["featsel.role"] for child in children]
+    assert (roles.count("baseline"), roles.count("threshold")) == (1, 6) and "candidate" in roles
+    assert "threshold 0.90 · 6 features" in [child.info.run_name for child in children]
+    for child, role in zip(children, roles, strict=True):
+        assert child.info.status == "FINISHED" and child.data.metrics["cv_score"] > 0.5
+        assert len(finished.load(child.info.run_id)) == child.data.metrics["n_features"]
+        assert (
+            role == "baseline"
+            or float(child.data.params["threshold"]) == child.data.metrics["threshold"]
+        )
+
+
+def test_every_way_to_name_the_list(finished):
+    features = finished.load(finished.run_id)
+    for reference in (
+        f"runs:/{finished.run_id}",
+        "models:/chosen@best",
+        "models:/chosen/1",
+        "models:/chosen/latest",
+    ):
+        assert finished.load(reference) == features
+    assert finished.load(experiment="churn") == features
+    assert len(finished.load(finished.run_id, threshold=0.9)) == 6
+    assert finished.featsel("features", finished.run_id).splitlines() == features
+
+
+def test_an_error_says_where_it_looked(finished, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"0000.*mlflow\.db"):
+        finished.load("0" * 32)
+    with pytest.raises(InputError, match="Did you mean 'churn'"):
+        finished.load(experiment="chrun")
+    with pytest.raises(InputError, match=r"It has: 0\.99"):
+        finished.load(finished.run_id, threshold=0.6)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=f"no MLflow store at .*{tmp_path.name}"):
+        load_features(finished.run_id)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_transformer_loads_without_this_package(finished):
+    script = f"""
+import sys; sys.modules["featsel_mlflow"] = None
+import mlflow, pandas as pd
+table = pd.read_csv("table.csv")
+expected = table[{finished.load(finished.run_id)}]
+for uri in ("models:/chosen@best", "runs:/{finished.run_id}/model"):
+    assert mlflow.sklearn.load_model(uri).transform(table).equals(expected)
+served = mlflow.pyfunc.load_model("models:/chosen@best")
+assert served.metadata.signature.inputs.input_names() == list(expected)
+assert served.predict(table).equals(expected)
+assert mlflow.artifacts.load_dict("models:/chosen@best/features.json")["features"] == list(expected)
+"""
+    finished.run(sys.executable, "-c", script)
+
+
+def test_apply_writes_the_reduced_table_and_names_a_missing_column(finished, tmp_path):
+    finished.featsel("apply", finished.run_id, "test.csv", "-o", tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "out.parquet"),
+        planted(seed=1)[[*finished.load(finished.run_id), "y"]],
+    )
+    planted().drop(columns="b").to_csv(tmp_path / "short.csv")
+    assert "'b'" in finished.featsel(
+        "apply", finished.run_id, tmp_path / "short.csv", "-o", tmp_path / "no.csv", status=2
+    )
+    assert not (tmp_path / "no.csv").exists()
+
+
+@pytest.mark.usefixtures("in_store")
+def test_logging_from_python_nests_and_diff_tells_a_swap_from_a_change(finished):
+    kept, other = ("a", "a2") if "a" in finished.load(finished.run_id) else ("a2", "a")
+    search = FeatureSearch(
+        target="y", keep=[other, "n1"], drop="b", model="linear", max_features=2
+    ).fit(planted())
+    with mlflow.start_run() as outer:
+        run_id = log_search(search, run_name="mine")
+        assert mlflow.active_run().info.run_id == outer.info.run_id
+    assert [child.info.run_name for child in finished.children(outer.info.run_id)] == ["mine"]
+    lines = finished.featsel("diff", finished.run_id, run_id).splitlines()
+    assert lines[1:] == [
+        "Entered:",
+        "  + n1",
+        "Left:",
+        "  - b",
+        "Swapped within a cluster:",
+        f"  ~ {kept} -> {other}",
+    ]
+
+
+@pytest.mark.usefixtures("in_store")
+def test_a_training_run_records_its_selection(finished):
+    with mlflow.start_run() as training:
+        assert use_features("models:/chosen@best") == finished.load(finished.run_id)
+    assert (
+        finished.client.get_run(training.info.run_id).data.tags["featsel.selection"]
+        == finished.run_id
+    )
+
+
+@pytest.mark.usefixtures("in_store")
+def test_a_table_can_be_a_uri(finished):
+    assert len(read_table(f"runs:/{finished.run_id}/decisions.csv")) == 7
+    assert len(read_table((finished.folder / "table.csv").as_uri())) == 400
+
+
+def test_the_filter_entry_point_with_a_relative_store(project):
+    project.environment["MLFLOW_TRACKING_URI"] = "sqlite:///mlflow.db"
+    done = project.mlflow_run(
+        "-e",
+        "filter",
+        "--run-name",
+        "my name",
+        data="table.csv",
+        target="y",
+        criterion="jmi",
+        max_features=2,
+    )
+    assert is_the_signal(project.load(done.run_id)) and not (ROOT / "mlflow.db").exists()
+    assert project.client.get_run(done.run_id).info.run_name == "my name"
+    folder = project.artifacts(done.run_id)
+    assert pd.read_csv(folder / "ranking.csv").columns.tolist() == [
+        "feature",
+        "relevance",
+        "redundancy",
+        "score",
+    ]
+    assert {"scores.png", "information.png", "information_against_correlation.png"} <= {
+        path.name for path in (folder / "plots").iterdir()
+    }

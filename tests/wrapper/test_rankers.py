@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from lightgbm import LGBMRegressor
+from sklearn.feature_selection import RFE, SequentialFeatureSelector
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+
+from featsel_mlflow import InputWarning, rank_features
+from tests.support.tables import correlated, planted, split
+
+X = correlated(300, 10, seed=2)
+Y = X @ np.linspace(-1, 2, 10) + 2 * np.random.default_rng(0).normal(size=300)
+BOOSTING = LGBMRegressor(num_leaves=15, max_bin=63, importance_type="gain", n_jobs=1, verbose=-1)
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+@pytest.mark.parametrize(
+    ("model", "y", "metric"),
+    [(Ridge(), Y, "r2"), (LogisticRegression(tol=1e-8), Y > 0, "neg_log_loss")],
+    ids=["ridge", "logistic"],
+)
+def test_stepwise_search_equals_scikit_learns(direction, model, y, metric):
+    oracle = SequentialFeatureSelector(
+        make_pipeline(StandardScaler(), model),
+        n_features_to_select=5,
+        direction=direction,
+        scoring=metric,
+        cv=KFold(3),
+    )
+    found = rank_features(X, y, direction, 5, model="linear", metric=metric, folds=KFold(3))
+    assert sorted(found) == list(oracle.fit(X, y).get_feature_names_out())
+
+
+def test_forward_search_in_bulk_equals_one_fit_at_a_time():
+    model = make_pipeline(StandardScaler(), Ridge())
+    assert rank_features(X, Y, "forward", 6, model="linear") == rank_features(
+        X, Y, "forward", 6, model=model
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("linear", Ridge()), ("lightgbm", BOOSTING)], ids=["linear", "lightgbm"]
+)
+def test_elimination_equals_scikit_learns(ours, theirs):
+    oracle = RFE(theirs, n_features_to_select=4).fit(scale(X) if ours == "linear" else X, Y)
+    assert sorted(rank_features(X, Y, "elimination", 4, model=ours)) == list(
+        X.columns[oracle.support_]
+    )
+
+
+def test_tree_importance_is_lightgbms_gain():
+    assert rank_features(X, Y, "tree_importance", 5) == list(
+        X.columns[np.argsort(-BOOSTING.fit(X, Y).feature_importances_)[:5]]
+    )
+
+
+def test_l1_is_the_order_of_entry():
+    entered = np.array(
+        [
+            Lasso(alpha, tol=1e-8, max_iter=10**5).fit(scale(X), Y).coef_ != 0
+            for alpha in np.geomspace(8, 0.01, 400)
+        ]
+    )
+    step = np.where(entered.any(axis=0), entered.argmax(axis=0), 999)
+    assert rank_features(X, Y, "l1", 4) == list(X.columns[np.argsort(step)[:4]])
+
+
+def test_a_search_that_would_take_too_long_shortlists_and_says_so():
+    with pytest.warns(InputWarning, match="backward searched a shortlist"):
+        found = rank_features(
+            *split(planted(200, classify=False, noise=40)), "backward", 2, model="linear", folds=20
+        )
+    assert "b" in found

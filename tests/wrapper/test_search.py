@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from sklearn.metrics import f1_score, make_scorer, roc_auc_score
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from featsel_mlflow import FeatureSearch, InputError, InputWarning
+from featsel_mlflow.wrapper import holdout
+from tests.support.models import Broken, FailsOnThree, Spy
+from tests.support.tables import correlated, is_the_signal, planted, split
+
+X, Y = split(planted())
+JUDGE = LGBMClassifier(num_leaves=15, max_bin=63, n_jobs=1, verbose=-1)
+
+
+@pytest.fixture(scope="module")
+def search():
+    return FeatureSearch(folds=KFold(4), test_data=split(planted(seed=1))).fit(X, Y)
+
+
+def test_the_baseline_and_sweep_come_first_and_the_shortest_close_list_wins(search):
+    trials = search.trials_
+    assert trials.threshold[:7].tolist() == [1, 0.99, 0.95, 0.9, 0.8, 0.7, 0.5]
+    assert (trials.state[:7] == "complete").all() and (trials.state == "pruned").any()
+    safe = trials[trials.safe]
+    assert (
+        len(search.features_) == safe[safe.cv_score >= safe.cv_score.max() - 0.004].n_features.min()
+    )
+    assert is_the_signal(search.features_)
+
+
+def test_scores_equal_scikit_learns(search):
+    expected = cross_val_score(
+        JUDGE, X.sort_index(axis=1), Y, cv=KFold(4), scoring="roc_auc"
+    ).mean()
+    assert search.baseline_score_ == pytest.approx(expected, abs=1e-9)
+    test, names = planted(seed=1), sorted(search.features_)
+    assert search.test_score_ == pytest.approx(
+        roc_auc_score(test.y, JUDGE.fit(X[names], Y).predict_proba(test[names])[:, 1])
+    )
+
+
+def test_test_data_affects_nothing_else(search):
+    pd.testing.assert_frame_equal(FeatureSearch(folds=KFold(4)).fit(X, Y).trials_, search.trials_)
+
+
+def test_every_column_has_one_decision(search):
+    decisions = search.decisions_.set_index("feature")
+    assert list(decisions.index) == list(X) and decisions.reason.str.len().min() > 5
+    kept, lost = ("a", "a2") if "a" in search.features_ else ("a2", "a")
+    assert decisions.replaced_by[lost] == kept and search.result_.clusters[kept] == [lost]
+    assert decisions.cluster_stability[["a", "a2", "b"]].tolist() == [1, 1, 1]
+    assert search.cluster_stability_ == 1
+
+
+def test_order_and_jobs_change_nothing():
+    frame = correlated(300, 30, missing=0.05, ties=True)
+    frame = frame.assign(y=frame.iloc[:, :6].sum(axis=1), level=(frame.c0000 > 0).map(str))
+    first = FeatureSearch(target="y", jobs=1).fit(frame)
+    second = FeatureSearch(target="y", jobs=3).fit(
+        frame.sample(frac=1, random_state=0).iloc[:, ::-1]
+    )
+    assert first.features_ == second.features_[::-1]
+    pd.testing.assert_frame_equal(first.trials_, second.trials_)
+
+
+def test_no_columns_are_fitted_twice_and_imputation_sees_only_the_fold():
+    Spy.fitted.clear()
+    FeatureSearch(model=Spy(), folds=KFold(3)).fit(X.assign(a=X.a.mask(X.n0 > 1)), Y)
+    assert len({each.tobytes() for each in Spy.fitted}) == len(Spy.fitted) > 20
+    for filled in (each for each in Spy.fitted if each.shape[1] == 8):
+        gaps = filled[:, -1] == 1
+        assert (filled[gaps, 0] == np.median(filled[~gaps, 0])).all()
+
+
+def test_inner_splits_honour_groups():
+    Spy.fitted.clear()
+    frame = planted(120, noise=0).assign(site=np.arange(120) // 10)
+    FeatureSearch(
+        target="y", group="site", keep="b", model=Spy(), rankers="forward", folds=3, trials=1
+    ).fit(frame)
+    assert min(map(len, Spy.fitted)) < 80
+    for fitted in Spy.fitted:
+        assert set(frame.site[frame.b.isin(fitted.ravel())].value_counts()) == {10}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {
+            "model": "random_forest",
+            "trials": 3,
+            "thresholds": 0.9,
+            "folds": 2,
+            "tolerance": 0.02,
+            "rankers": "mid",
+            "max_features": 2,
+        },
+        {"model": "sklearn.naive_bayes:GaussianNB", "metric": "neg_log_loss"},
+        {"model": KNeighborsClassifier(15), "metric": "balanced_accuracy"},
+        {"model": make_pipeline(StandardScaler(), SVC())},
+        {"model": "linear", "metric": make_scorer(f1_score, pos_label="yes"), "tolerance": 0.02},
+        {"model": "linear", "metric": lambda model, X, y: model.score(X, y) - 0.02 * X.shape[1]},
+    ],
+    ids=["forest", "by name", "no importances", "no probabilities", "scorer", "function"],
+)
+def test_any_estimator_and_scorer(settings):
+    search = FeatureSearch(**settings).fit(X, Y.map({0: "no", 1: "yes"}))
+    assert is_the_signal(search.features_)
+    assert search.estimated_interval_[0] <= search.estimated_score_ <= search.cv_score_
+
+
+def test_a_splitter_gets_the_groups():
+    assert is_the_signal(
+        FeatureSearch(folds=GroupKFold(3), model="linear")
+        .fit(X, Y, groups=np.arange(400) // 8)
+        .features_
+    )
+
+
+def test_the_default_tolerance_follows_a_metrics_unit():
+    table, y = split(planted(classify=False))
+    small, large = (
+        FeatureSearch(model="linear", metric="neg_root_mean_squared_error").fit(table, y * unit)
+        for unit in (1, 1024)
+    )
+    assert small.features_ == large.features_ and is_the_signal(small.features_)
+    assert large.result_.tolerance == pytest.approx(1024 * small.result_.tolerance)
+
+
+def test_limits_on_the_list_and_the_trials():
+    search = FeatureSearch(model="linear", keep="n1", max_features=2, trials=5).fit(X, Y)
+    assert search.features_ in (["a", "n1"], ["n1", "a2"])
+    assert (search.trials_.role == "ranked").sum() == 5
+
+
+def test_the_summary_says_when_no_shorter_list_will_do():
+    assert "No shorter list" in FeatureSearch(model="linear").fit(X[["a", "b"]], Y).summary()
+
+
+def test_a_failing_trial_is_reported_and_the_run_goes_on():
+    with pytest.warns(InputWarning, match="three is unlucky"):
+        assert is_the_signal(FeatureSearch(model=FailsOnThree()).fit(X, Y).features_)
+
+
+def test_if_every_trial_fails_the_models_error_is_shown():
+    with pytest.raises(InputError, match="the solver is on strike"):
+        FeatureSearch(model=Broken()).fit(X, Y)
+
+
+def test_a_tall_table_is_sampled_and_its_finalists_confirmed(monkeypatch):
+    monkeypatch.setattr(holdout, "SEARCH_ROWS", 2000)
+    search = FeatureSearch(model="linear", test_data=(X, Y)).fit(*split(planted(20_000)))
+    assert is_the_signal(search.features_) and search.test_score_ > 0.95
+    assert (
+        "sample of 2,001 of the 20,000 rows" in search.summary()
+        and "confirmed on 12,000 more" in search.summary()
+    )
+    assert search.trials_.set_index("chosen").confirmed_score[True] == search.cv_score_
