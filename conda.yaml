@@ -21,7 +21,7 @@ dependencies:
       - platformdirs>=4
       - psutil>=6
       - pyarrow>=19
-      - python-calamine>=0.4
+      - python-calamine>=0.12
       - rich>=13
       - scikit-learn>=1.8
       - scipy>=1.14

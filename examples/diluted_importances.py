@@ -13,9 +13,7 @@ y = 1.3 * income + age + 0.3 * rng.normal(size=800) > 0
 
 search = FeatureSearch(model="random_forest", thresholds=[0.99, 0.9], trials=0).fit(X, y)
 
-table = search.importances_.pivot(
-    index="feature", columns="threshold", values="permutation_importance"
-)
+table = search.importances_.pivot(index="feature", columns="threshold", values="permutation_importance")
 print("AUC lost when a column is shuffled. Threshold 1.00 is all columns.")
 print(table.iloc[:, ::-1].round(3).to_string(na_rep=""))
 plots.importances(search).savefig("importances.png")

@@ -18,9 +18,7 @@ for settings in ({"drop": "patient"}, {"group": "patient"}):
     print(f"{settings}: {search.features_}, R² {search.estimated_score_:.2f}")
 
 # The counter only grows, so it can recall a past day's level but never foretell one.
-days = pd.DataFrame(
-    {"day": pd.date_range("2024-01-01", periods=800), "price": rng.normal(size=800)}
-)
+days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=800), "price": rng.normal(size=800)})
 days["counter"] = rng.random(800).cumsum()
 days["sales"] = np.repeat(rng.normal(size=40), 20) - days.price + 0.3 * rng.normal(size=800)
 for settings in ({"drop": "day"}, {"time": "day"}):

@@ -15,8 +15,9 @@ from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_co
 from featsel_mlflow.sources import read_table
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.tables.table import as_frame
+from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.ranking import rank_once
-from featsel_mlflow.wrapper.search import prepare_search, run_search
+from featsel_mlflow.wrapper.search import run_search
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,7 +50,8 @@ class FeatureSearch(SearchSettings, Selector):
             result.importances,
         )
         self.cv_score_, self.baseline_score_ = result.cv
-        self.test_score_, self.test_baseline_score_ = result.test or (None, None)
+        self.test_score_ = result.test.chosen if result.test else None
+        self.test_baseline_score_ = result.test.baseline if result.test else None
         self.estimated_score_, self.estimated_interval_ = result.estimate.score, result.estimate[1:]
         self.stability_, self.cluster_stability_ = result.stability, result.cluster_stability
         return self
@@ -80,11 +82,7 @@ class FeatureSearch(SearchSettings, Selector):
     def _repr_html_inner(self) -> str:
         from featsel_mlflow.report.page import notebook_summary
 
-        return (
-            notebook_summary(self.result_)
-            if hasattr(self, "result_")
-            else super()._repr_html_inner()
-        )
+        return notebook_summary(self.result_) if hasattr(self, "result_") else super()._repr_html_inner()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -149,9 +149,7 @@ def _parser() -> argparse.ArgumentParser:
             flags = dict.fromkeys([f"--{each.name.replace('_', '-')}", f"--{each.name}"])
             made.add_argument(*flags, metavar="X", help=each.metadata["help"] + default)
         if loads:
-            made.add_argument(
-                "--allow-partial", action="store_true", help="accept a run that stopped early"
-            )
+            made.add_argument("--allow-partial", action="store_true", help="accept a run that stopped early")
         return made
 
     for job in (

@@ -38,8 +38,6 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
     by_folded = {str(option).casefold(): str(option) for option in valid}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
     if nearest:
-        return InputError(
-            f"There is no {kind} {str(name)!r}. Did you mean {by_folded[nearest[0]]!r}?"
-        )
+        return InputError(f"There is no {kind} {str(name)!r}. Did you mean {by_folded[nearest[0]]!r}?")
     choices = f" Choose from {listed(by_folded.values(), 30)}." if by_folded else ""
     return InputError(f"There is no {kind} {str(name)!r}.{choices}")

@@ -70,9 +70,7 @@ def dask_client(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            'scheduler needs Dask. In the checkout, run: pip install ".[dask]"'
-        ) from None
+        raise InputError('scheduler needs Dask. In the checkout, run: pip install ".[dask]"') from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -48,9 +48,7 @@ def several(parse_each: Parser) -> Parser:
     def parse(value: Any) -> tuple[Any, ...]:
         if isinstance(value, str):
             value = [part.strip() for part in value.split(",") if part.strip()]
-        items = tuple(
-            dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value]))
-        )
+        items = tuple(dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value])))
         if not items:
             raise InputError("It needs at least one value.")
         return items
@@ -70,14 +68,12 @@ def _folds(value: Any) -> Any:
 
 
 def _decimal(value: Any) -> str:
-    return {"comma": ",", "point": "."}.get(mark := one_of("comma", "point", ",", ".")(value), mark)
+    return "," if one_of("comma", "point", ",", ".")(value) in ("comma", ",") else "."
 
 
 def _model_name(value: Any) -> str:
     if not re.fullmatch(r"[^/:@]+(@(?!(?i:latest|v\d+)$)[\w-]+)?", str(value), re.ASCII):
-        raise InputError(
-            f"It must be a name without / or :, and then @alias if you want one, not {value!r}."
-        )
+        raise InputError(f"It must be a name without / or :, and then @alias if you want one, not {value!r}.")
     return str(value)
 
 
@@ -96,9 +92,7 @@ class CommonSettings:
     drop: Names = setting(None, "columns left out: names or glob patterns, separated by commas")
     correlation: str = setting("spearman", "spearman or pearson", one_of(*CORRELATIONS))
     max_features: int | None = setting(None, "the upper limit on the list", positive_count)
-    jobs: int | None = setting(
-        None, "cores to use; all if absent", word_or("-1", None, positive_count)
-    )
+    jobs: int | None = setting(None, "cores to use; all if absent", word_or("-1", None, positive_count))
     seed: int = setting(0, "the seed of every random choice", number(0, 2**31 - 1, whole=True))
     scheduler: str | None = setting(None, "the address of a Dask scheduler to share the work")
 
@@ -118,9 +112,7 @@ class SearchSettings(CommonSettings):
         "rankings that the search may use",
         several(str),
     )
-    model: Any = setting(
-        "lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator"
-    )
+    model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
     metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")
     tolerance: float | None = setting(
         None, "score given up, at most, for a shorter list, in the metric's units", number(0)
@@ -149,36 +141,24 @@ class FilterSettings(CommonSettings):
     above: float | str | None = setting(
         None, "keep scores above this value, or above their mean", word_or("mean", "mean", number())
     )
-    percentile: float | None = setting(
-        None, "keep this top percentage of the scores", number(0, 100)
-    )
+    percentile: float | None = setting(None, "keep this top percentage of the scores", number(0, 100))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class FileSettings:
     encoding: str | None = setting(None, "the text encoding, if not UTF-8, UTF-16 or Windows-1252")
-    sheet: str | None = setting(None, "the Excel sheet; the first if absent")
-    missing: Any = setting(
-        None, "markers of a missing value, in place of NA, ? and the like", several(str)
-    )
-    decimal: str | None = setting(
-        None, "comma or point, for a file that could mean either", _decimal
-    )
+    sheet: str | None = setting(None, "the Excel sheet; the first with a table if absent")
+    missing: Any = setting(None, "markers of a missing value, in place of NA, ? and the like", several(str))
+    decimal: str | None = setting(None, "comma or point, for a file that could mean either", _decimal)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RunSettings(FileSettings):
     """What a tracked run adds: where the table comes from, and where the result goes."""
 
-    data: str | None = setting(
-        None, "the table: a file, a Parquet folder or a URI; an example if absent"
-    )
-    experiment: str | None = setting(
-        None, "the MLflow experiment; mlflow run has --experiment-name"
-    )
-    register: str | None = setting(
-        None, "a name, or name@alias, in the Model Registry", _model_name
-    )
+    data: str | None = setting(None, "the table: a file, a Parquet folder or a URI; an example if absent")
+    experiment: str | None = setting(None, "the MLflow experiment; mlflow run has --experiment-name")
+    register: str | None = setting(None, "a name, or name@alias, in the Model Registry", _model_name)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -33,9 +33,7 @@ RUN = "run table.csv --target y"
         ("features 0123", "no MLflow store"),
     ],
 )
-def test_bad_input_gets_a_short_message_and_leaves_no_store(
-    project, monkeypatch, capsys, arguments, message
-):
+def test_bad_input_gets_a_short_message_and_leaves_no_store(project, monkeypatch, capsys, arguments, message):
     monkeypatch.chdir(project.folder)
     assert main(arguments.split()) == 2
     error = capsys.readouterr().err
@@ -48,9 +46,7 @@ def test_a_mistyped_parameter_of_mlflow_run_is_named(project):
 
 
 def test_help_imports_nothing_heavy(project):
-    output = project.run(
-        sys.executable, "-X", "importtime", "-m", "featsel_mlflow", "run", "--help"
-    )
+    output = project.run(sys.executable, "-X", "importtime", "-m", "featsel_mlflow", "run", "--help")
     assert "--max-features" in output and " numpy" not in output
 
 

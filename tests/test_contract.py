@@ -18,9 +18,7 @@ tasks = pytest.mark.parametrize("classify", [True, False], ids=["classification"
 def choose(method, X, y, k=2, **options):
     if method in WITH_A_MODEL:
         return set(rank_features(X, y, method, k, folds=3, model="linear", **options))
-    selector = (
-        UnivariateFilter(method, k, **options) if method in SCORES else MRMR(k, method, **options)
-    )
+    selector = UnivariateFilter(method, k, **options) if method in SCORES else MRMR(k, method, **options)
     return set(selector.fit(X, y).get_feature_names_out())
 
 
@@ -53,9 +51,7 @@ def test_a_tie_goes_to_the_first_name(method):
 @pytest.mark.parametrize("method", sorted(set(RANKERS) - set(NUMBERS_ONLY)))
 def test_survives_a_change_of_offset_or_unit(method, classify):
     X, y = split(planted(classify=classify).drop(columns="a2"))
-    assert choose(method, X.assign(a=1e9 + X.a / 100, b=X.b * 1e-9, n1=X.n1 * 1e9), y) == choose(
-        method, X, y
-    )
+    assert choose(method, X.assign(a=1e9 + X.a / 100, b=X.b * 1e-9, n1=X.n1 * 1e9), y) == choose(method, X, y)
 
 
 @pytest.mark.parametrize("method", RANKERS)

@@ -5,7 +5,8 @@ import pytest
 from featsel_mlflow import FeatureSearch, InputError
 from featsel_mlflow.filters import job, partitioned
 from featsel_mlflow.settings import FilterRun, SearchSettings, checked
-from featsel_mlflow.wrapper.search import Oversight, prepare_search, run_search
+from featsel_mlflow.wrapper.preparation import prepare_search
+from featsel_mlflow.wrapper.search import Oversight, run_search
 from tests.support import servers
 from tests.support.tables import correlated, planted
 
@@ -52,9 +53,7 @@ def test_partitions_add_up_to_the_local_answer(cluster, table, monkeypatch, crit
 @pytest.mark.parametrize(("method", "error"), [("pearson", 1e-12), ("spearman", 0.002)])
 def test_with_a_small_sample_only_ranks_are_approximate(cluster, table, monkeypatch, method, error):
     monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 5000)
-    spread, local = both_ways(
-        table, cluster, correlation=method, drop="level", criterion="variance"
-    )
+    spread, local = both_ways(table, cluster, correlation=method, drop="level", criterion="variance")
     pd.testing.assert_frame_equal(
         spread.structure.correlation, local.structure.correlation, atol=error, rtol=0
     )
@@ -94,16 +93,10 @@ def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
 
         def kill_one(trial):
             if trial.number == 1:  # while the other thresholds are being fitted
-                done.extend(
-                    cluster.client.run(
-                        lambda dask_worker: dask_worker.state.executed_count
-                    ).values()
-                )
+                done.extend(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
                 servers.kill(cluster.workers[0])
 
-        search = prepare_search(
-            frame, None, checked(SearchSettings(target="y", scheduler=cluster.address))
-        )
+        search = prepare_search(frame, None, checked(SearchSettings(target="y", scheduler=cluster.address)))
         result = run_search(search, Oversight(kill_one))
     assert len(done) == 2 and min(done) > 0
     assert result.features == local.features_

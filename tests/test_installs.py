@@ -60,17 +60,13 @@ def test_an_installed_package_runs_outside_the_checkout(project, repository, sou
         project.run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", repository)
         [requirement] = project.folder.glob("*.whl")
     site = project.folder / "site"
-    project.run(
-        sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, requirement
-    )
+    project.run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, requirement)
     project.environment["PYTHONPATH"] = str(site)
     assert str(site) in project.run(
         sys.executable, "-c", "import featsel_mlflow; print(featsel_mlflow.__file__)"
     )
     done = project.run(site / "bin" / "featsel", "run", "table.csv", "--target", "y", *QUICK)
-    assert (
-        is_the_signal(project.load(done.run_id)) and (site / "featsel_mlflow" / "py.typed").exists()
-    )
+    assert is_the_signal(project.load(done.run_id)) and (site / "featsel_mlflow" / "py.typed").exists()
     assert (project.artifacts(done.run_id) / "report.html").exists()
 
 
@@ -127,7 +123,4 @@ def test_a_server_on_postgresql(tmp_path):
     with servers.mlflow_server(tmp_path, backend=os.environ["FEATSEL_POSTGRES"]) as server:
         project = Project(tmp_path, MLFLOW_TRACKING_URI=server.uri)
         project.mlflow_run(register="columns@best", **PARAMETERS)
-        assert (
-            is_the_signal(project.load("models:/columns@best"))
-            and len(project.load(threshold=0.9)) == 6
-        )
+        assert is_the_signal(project.load("models:/columns@best")) and len(project.load(threshold=0.9)) == 6

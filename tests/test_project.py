@@ -28,13 +28,9 @@ def blocks(page, language):
 @pytest.mark.parametrize(("entry", "settings"), [("main", SearchRun), ("filter", FilterRun)])
 def test_mlproject_and_the_manual_have_every_setting(entry, settings):
     point = yaml.safe_load(text("MLproject"))["entry_points"][entry]
-    declared = {
-        each.name: as_text(each.default) for each in fields(settings) if each.name != "experiment"
-    }
+    declared = {each.name: as_text(each.default) for each in fields(settings) if each.name != "experiment"}
     assert {name: about["default"] for name, about in point["parameters"].items()} == declared
-    assert sorted(point["command"].split()[4:]) == sorted(
-        f"--{name}={{{name}}}" for name in declared
-    )
+    assert sorted(point["command"].split()[4:]) == sorted(f"--{name}={{{name}}}" for name in declared)
     assert [name for name in declared if f"`{name}`" not in text("docs/settings.md")] == []
 
 
@@ -82,6 +78,6 @@ def test_documented_commands_and_snippets_run(page, project):
     ],
 )
 def test_examples_tell_their_story(example, moral, project):
-    assert re.search(
-        moral, output := project.run(sys.executable, ROOT / "examples" / f"{example}.py")
-    ), output
+    assert re.search(moral, output := project.run(sys.executable, ROOT / "examples" / f"{example}.py")), (
+        output
+    )

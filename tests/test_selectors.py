@@ -19,9 +19,7 @@ SELECTORS = [
     MRMR(2),
     FeatureSearch(model="linear", thresholds=(0.9,), trials=3, folds=2),
 ]
-each_selector = pytest.mark.parametrize(
-    "selector", SELECTORS, ids=lambda selector: type(selector).__name__
-)
+each_selector = pytest.mark.parametrize("selector", SELECTORS, ids=lambda selector: type(selector).__name__)
 
 
 @pytest.mark.filterwarnings("ignore::featsel_mlflow.errors.InputWarning")
@@ -36,14 +34,10 @@ def test_frames_arrays_and_polars_agree(selector):
     X = X.sort_index(axis=1)
     fitted = pickle.loads(pickle.dumps(clone(selector).fit(X, y)))
     names = list(fitted.get_feature_names_out())
-    np.testing.assert_array_equal(
-        clone(selector).fit_transform(X.to_numpy(), y.to_numpy()), X[names]
-    )
+    np.testing.assert_array_equal(clone(selector).fit_transform(X.to_numpy(), y.to_numpy()), X[names])
     assert fitted.set_output(transform="pandas").transform(X).equals(X[names])
     polars = (
-        clone(selector)
-        .set_output(transform="polars")
-        .fit_transform(pl.from_pandas(X), pl.from_pandas(y))
+        clone(selector).set_output(transform="polars").fit_transform(pl.from_pandas(X), pl.from_pandas(y))
     )
     assert polars.equals(pl.from_pandas(X[names]))
 

@@ -55,9 +55,7 @@ def summarise(title, results):
             f"{gain[predictable].mean():+.4f}",
             f"{by_table(score[method] - score.all_columns).min():+.3f}",
             f"{geometric(ratio(size[method], size.rfecv)):.2f}",
-            ""
-            if method == "all_columns"
-            else f"{geometric(ratio(seconds[method], seconds.rfecv)):.2f}",
+            "" if method == "all_columns" else f"{geometric(ratio(seconds[method], seconds.rfecv)):.2f}",
         )
 
 
@@ -97,9 +95,7 @@ def main(again):
         "parkinsons_telemonitoring",
     ):  # so that no table pays for compiling kernels
         methods.featsel(tables.load(name).take(np.arange(200)))
-    halves = {
-        half: gather(methods.METHODS, names, again) for half, names in tables.halves().items()
-    }
+    halves = {half: gather(methods.METHODS, names, again) for half, names in tables.halves().items()}
     whole = pd.concat(halves.values())
     for title, results in (halves | {"all 24": whole}).items():
         summarise(title, results)

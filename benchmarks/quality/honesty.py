@@ -40,8 +40,7 @@ def main(names):
         sample = tables.load(name)
         X, y = sample.X.iloc[:rows, :columns], sample.y[:rows]
         searches = [
-            FeatureSearch().fit(X, np.random.default_rng(seed).permutation(y))
-            for seed in range(SEEDS)
+            FeatureSearch().fit(X, np.random.default_rng(seed).permutation(y)) for seed in range(SEEDS)
         ]
         figures = [
             (
@@ -69,9 +68,7 @@ def main(names):
         figures = []
         for seed in range(SEEDS):
             table = pd.concat(make(shape._replace(rows=shape.rows + 5000), seed), axis=1)
-            search = FeatureSearch(target="y", test_data=table[shape.rows :]).fit(
-                table[: shape.rows]
-            )
+            search = FeatureSearch(target="y", test_data=table[shape.rows :]).fit(table[: shape.rows])
             (low, high), fresh = search.estimated_interval_, search.test_score_
             figures.append((low <= fresh <= high, high - low, search.estimated_score_ - fresh))
         covered, width, bias = np.mean(figures, axis=0)

@@ -71,9 +71,7 @@ def fixed_clustering(sample):
 
 
 def select_k_best(sample):
-    pipeline = make_pipeline(
-        SelectKBest(f_classif if sample.classify else f_regression), model(sample)
-    )
+    pipeline = make_pipeline(SelectKBest(f_classif if sample.classify else f_regression), model(sample))
     grid = {"selectkbest__k": sizes(min(sample.X.shape[1], 1000))}
     search = GridSearchCV(pipeline, grid, **validation(sample)).fit(filled(sample), sample.y)
     return list(search.best_estimator_[0].get_feature_names_out())

@@ -106,9 +106,7 @@ def outer_splits(name) -> Iterator[tuple[Sample, Sample]]:
             train, test = whole.splits(OUTER_SPLITS)[seed]
         elif whole.group is None:
             strata = whole.y if whole.classify else None
-            train, test = train_test_split(
-                rows, train_size=SMALL_ROWS, stratify=strata, random_state=seed
-            )
+            train, test = train_test_split(rows, train_size=SMALL_ROWS, stratify=strata, random_state=seed)
         else:
             test, train = whole.splits(len(rows) // SMALL_ROWS)[seed]
         yield whole.take(train), whole.take(test)

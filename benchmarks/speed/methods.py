@@ -34,9 +34,7 @@ class Job(NamedTuple):
 
 def clustering(X, y):
     return list(
-        featsel.CorrelationClustering(peers.THRESHOLD, representative="first")
-        .fit(X)
-        .get_feature_names_out()
+        featsel.CorrelationClustering(peers.THRESHOLD, representative="first").fit(X).get_feature_names_out()
     )
 
 
@@ -57,9 +55,7 @@ def with_a_model(ranker, X, y):
 
 
 def search(X, y):
-    featsel.FeatureSearch(trials=peers.TRIALS - 7).fit(
-        X, y
-    )  # the baseline and sweep are the other seven
+    featsel.FeatureSearch(trials=peers.TRIALS - 7).fit(X, y)  # the baseline and sweep are the other seven
 
 
 TALL, WIDE, SMALL = Shape(20_000, 1000), Shape(200, 5000), Shape(500, 30)
@@ -94,9 +90,7 @@ JOBS = {
         ],
     ),
     **{
-        name: Job(
-            partial(greedy, name, 50), "praznik", partial(peers.praznik, theirs), target, BINNED
-        )
+        name: Job(partial(greedy, name, 50), "praznik", partial(peers.praznik, theirs), target, BINNED)
         for name, theirs, target in [
             ("mid", "MRMR", 3),
             ("jmi", "JMI", 3),
@@ -143,9 +137,7 @@ JOBS = {
         ],
         False,
     ),
-    "f": Job(
-        partial(univariate, "f"), "scikit-learn", lambda X, y: f_classif(X, y)[0], 2, [TALL, WIDE]
-    ),
+    "f": Job(partial(univariate, "f"), "scikit-learn", lambda X, y: f_classif(X, y)[0], 2, [TALL, WIDE]),
     "variance": Job(
         partial(univariate, "variance"), "pandas", lambda X, y: X.var().to_numpy(), 2, [TALL, WIDE]
     ),

@@ -42,9 +42,7 @@ class SelfTimed(NamedTuple):
 def scipy_clustering(X, y):
     tree = complete(squareform(1 - np.abs(spearmanr(X).statistic), checks=False))
     return list(
-        X.columns[
-            np.sort(np.unique(fcluster(tree, 1 - THRESHOLD, "distance"), return_index=True)[1])
-        ]
+        X.columns[np.sort(np.unique(fcluster(tree, 1 - THRESHOLD, "distance"), return_index=True)[1])]
     )
 
 
@@ -52,9 +50,7 @@ def smart_correlated(X, y, threshold=THRESHOLD):
     from feature_engine.selection import SmartCorrelatedSelection
 
     return (
-        SmartCorrelatedSelection(
-            method="spearman", threshold=threshold, selection_method="variance"
-        )
+        SmartCorrelatedSelection(method="spearman", threshold=threshold, selection_method="variance")
         .fit(X)
         .get_feature_names_out()
     )
@@ -83,9 +79,7 @@ def praznik(function, X, y):
 def mrmr_selection(X, y, k=PICKS):
     from mrmr import mrmr_classif
 
-    return mrmr_classif(
-        X, y, K=k, n_jobs=1, show_progress=False
-    )  # its default of all cores is slower
+    return mrmr_classif(X, y, K=k, n_jobs=1, show_progress=False)  # its default of all cores is slower
 
 
 def neighbours(X, y):

@@ -58,14 +58,15 @@ def rank_error(folder):
     path = Path(folder) / "table.parquet"
     X = np.exp(make(Shape(1_000_000, 30, "gaps ties"))[0])
     X.to_parquet(path, row_group_size=100_000)
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster, prepare_partitioned(
-        FilterRun(data=str(path), scheduler=cluster.scheduler_address)
-    ) as (_, evidence, _):
-        summed = evidence.associations("spearman").block(
-            evidence.everything, evidence.everything
-        )
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        prepare_partitioned(FilterRun(data=str(path), scheduler=cluster.scheduler_address)) as (
+            _,
+            evidence,
+            _,
+        ),
+    ):
+        summed = evidence.associations("spearman").block(evidence.everything, evidence.everything)
     return np.abs(summed - featsel.association_matrix(X).to_numpy()).max()
 
 
@@ -94,6 +95,4 @@ def main(names):
                 report(f"`featsel {command}`", shape, *apart(whole_job, command, folder))
     if not names or "ranks" in names:
         with TemporaryDirectory() as folder:
-            print(
-                f"\nLargest error of partitioned Spearman, 1,000,000 × 30: {apart(rank_error, folder):.1e}"
-            )
+            print(f"\nLargest error of partitioned Spearman, 1,000,000 × 30: {apart(rank_error, folder):.1e}")

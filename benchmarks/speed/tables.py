@@ -21,9 +21,7 @@ def make(shape, seed=0):
     factors = rng.normal(size=(max(3, shape.columns // 10), shape.rows))
     values = np.empty((shape.columns, shape.rows))
     for column in values:
-        column[:] = factors[rng.integers(len(factors))] + rng.uniform(0.05, 1) * rng.normal(
-            size=shape.rows
-        )
+        column[:] = factors[rng.integers(len(factors))] + rng.uniform(0.05, 1) * rng.normal(size=shape.rows)
     signal = np.linspace(1, 0.3, len(factors[:8])) @ factors[:8] + rng.normal(size=shape.rows)
     if "ties" in shape.traits:
         values = values.round(1)
@@ -34,11 +32,6 @@ def make(shape, seed=0):
     X = pd.DataFrame(values.T, columns=[f"c{at:05}" for at in range(shape.columns)], copy=False)
     if "categories" in shape.traits:
         X = X.assign(
-            **{
-                name: pd.qcut(X[name], 8, labels=list("abcdefgh")).astype(str)
-                for name in X.columns[::3]
-            }
+            **{name: pd.qcut(X[name], 8, labels=list("abcdefgh")).astype(str) for name in X.columns[::3]}
         )
-    return X, pd.Series(
-        signal if "regression" in shape.traits else (signal > 0).astype(int), name="y"
-    )
+    return X, pd.Series(signal if "regression" in shape.traits else (signal > 0).astype(int), name="y")

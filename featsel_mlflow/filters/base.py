@@ -26,9 +26,7 @@ class Selector(SelectorMixin, BaseEstimator):
             X = check_array(X, dtype=None, ensure_all_finite=False, accept_sparse="csr")
         validate_data(self, X, reset=False, skip_check_array=True)
         chosen = _safe_indexing(X, np.flatnonzero(self.support_).tolist(), axis=1)
-        as_array = (
-            hasattr(X, "columns") and _get_output_config("transform", self)["dense"] == "default"
-        )
+        as_array = hasattr(X, "columns") and _get_output_config("transform", self)["dense"] == "default"
         return chosen.to_numpy() if as_array else chosen
 
     def _read(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series | None]:
@@ -36,9 +34,7 @@ class Selector(SelectorMixin, BaseEstimator):
             X = check_array(X, dtype=None, ensure_all_finite=False)
         frame = as_frame(X)
         if 0 in frame.shape:
-            raise InputError(
-                f"The table is empty: it has {len(frame)} rows and {frame.shape[1]} columns."
-            )
+            raise InputError(f"The table is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
         validate_data(self, X, skip_check_array=True)
         return frame, None if y is None else as_series(y, len(frame))
 
@@ -60,8 +56,6 @@ def as_series(values: Any, rows: int) -> pd.Series:
         values = np.asarray(values)
     frame = pd.DataFrame(values)
     if frame.shape != (rows, 1):
-        raise InputError(
-            f"Expected one value for each of {rows:,} rows, but got the shape {frame.shape}."
-        )
+        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {frame.shape}.")
     name = frame.columns[0]
     return frame.iloc[:, 0].reset_index(drop=True).rename(name if isinstance(name, str) else None)

@@ -16,9 +16,7 @@ def grow_tree(evidence: Evidence, method: str, floor: float) -> Tree:
     """The tree down to `floor`: any threshold at or above it is only a cut."""
     return evidence.memo.get(
         ("tree", method, floor),
-        lambda: complete_linkage(
-            evidence.associations(method).block, evidence.table.by_name(), floor
-        ),
+        lambda: complete_linkage(evidence.associations(method).block, evidence.table.by_name(), floor),
     )
 
 
@@ -37,9 +35,7 @@ def cut(tree: Tree, threshold: float | None, count: int | None) -> np.ndarray:
 def members(labels: np.ndarray) -> list[np.ndarray]:
     """Each cluster's columns, with clusters in the order of their first column."""
     order = np.argsort(labels, kind="stable")
-    return sorted(
-        np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=lambda part: part[0]
-    )
+    return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=lambda part: part[0])
 
 
 def representatives(
@@ -64,9 +60,7 @@ def cluster_decisions(evidence: Evidence, method: str, leaders: np.ndarray) -> l
         leader = leaders[cluster[:1]]
         if len(cluster) > 1:
             others, name = cluster[cluster != leader[0]], names[leader[0]]
-            for column, strength in zip(
-                others, evidence.strength(method, leader, others)[0], strict=True
-            ):
+            for column, strength in zip(others, evidence.strength(method, leader, others)[0], strict=True):
                 reason = f"correlates at {strength:.3f} with {name}, which stands for its cluster"
                 decisions.append(Decision(names[column], "cluster", reason, name))
     return decisions
@@ -79,9 +73,7 @@ def _merit(evidence: Evidence, method: str, labels: np.ndarray, rule: str) -> np
         return -evidence.missing_counts().astype(float)
     if rule == "relevance":
         if not evidence.has_target:
-            raise InputError(
-                "representative=relevance needs a target. Give one, or use centrality."
-            )
+            raise InputError("representative=relevance needs a target. Give one, or use centrality.")
         return evidence.relevance()
     centrality = np.zeros(len(labels))
     for cluster in members(labels):

@@ -15,9 +15,7 @@ MIMR_WEIGHT = 0.8
 def shared_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x; s)."""
     information, pick = evidence.information(), picks[-1]
-    return evidence.row(
-        ("mi", pick), columns, lambda due: information.mutual(due, information.codes[pick])
-    )
+    return evidence.row(("mi", pick), columns, lambda due: information.mutual(due, information.codes[pick]))
 
 
 def correlation(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
@@ -38,18 +36,12 @@ def dependence(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.
 def pair_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, s; y)."""
     information, pick, target = evidence.information(), picks[-1], evidence.target_codes()
-    return evidence.row(
-        ("pair", pick), columns, lambda due: information.mutual_with_pair(due, pick, target)
-    )
+    return evidence.row(("pair", pick), columns, lambda due: information.mutual_with_pair(due, pick, target))
 
 
-def conditional_information(
-    evidence: Evidence, picks: list[int], columns: np.ndarray
-) -> np.ndarray:
+def conditional_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x; y | s)."""
-    return np.maximum(
-        pair_information(evidence, picks, columns) - evidence.relevance()[picks[-1]], 0
-    )
+    return np.maximum(pair_information(evidence, picks, columns) - evidence.relevance()[picks[-1]], 0)
 
 
 def joint_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
@@ -75,9 +67,7 @@ def _together(evidence: Evidence, picks: list[int]) -> np.ndarray:
     return np.asarray(reduce(combine, (evidence.information().codes[pick] for pick in picks)))
 
 
-def _chance_given_pick(
-    evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray
-) -> np.ndarray:
+def _chance_given_pick(evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray) -> np.ndarray:
     information, classes = evidence.information(), int(evidence.target_codes().max()) + 1
     added = pair - evidence.relevance()[pick]
     chance, gaining = np.ones(len(columns)), np.flatnonzero(added > information.least_notable)
@@ -90,9 +80,7 @@ def difference(relevance: Score, redundancy: Term, chance: Score | None) -> Crit
     return Criterion(relevance, redundancy, "mean", np.subtract, chance)
 
 
-def quotient(
-    relevance: Score, redundancy: Term, chance: Score | None, offset: float = 0
-) -> Criterion:
+def quotient(relevance: Score, redundancy: Term, chance: Score | None, offset: float = 0) -> Criterion:
     def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return np.asarray(top / np.maximum(bottom + offset, 1e-6))
 
@@ -117,9 +105,7 @@ CRITERIA = {
     "frq": quotient(scores.f_statistic, dependence, scores.f_chance),
     "rfcq": quotient(scores.forest_importance, correlation, scores.any_chance),
     "rfrq": quotient(scores.forest_importance, dependence, scores.any_chance),
-    "jmi": Criterion(
-        _mi, pair_information, "sum", chance=_mi_chance, term_chance=_chance_given_pick
-    ),
+    "jmi": Criterion(_mi, pair_information, "sum", chance=_mi_chance, term_chance=_chance_given_pick),
     "jmim": Criterion(_mi, pair_information, "min", chance=_mi_chance),
     "cmim": Criterion(_mi, conditional_information, "min", np.minimum, _mi_chance),
     "mimr": Criterion(scores.entropy, mimr, "last", shortlist=300),

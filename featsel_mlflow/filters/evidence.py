@@ -14,13 +14,12 @@ from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
 
 LEAST_COMMON_ROWS = 20
+LEAST_SHARE = 0.1  # a column that is mostly missing cannot stand for a full one
 _CACHED_CELLS = 3_000_000
 
 
 class Evidence:
-    def __init__(
-        self, table: Table, target: Target | None, bias_correction: bool = True, seed: int = 0
-    ):
+    def __init__(self, table: Table, target: Target | None, bias_correction: bool = True, seed: int = 0):
         self.table, self._target = table, target
         self.bias_correction, self.seed = bias_correction, seed
         self.rows = table.rows
@@ -53,7 +52,7 @@ class Evidence:
     def associations(self, method: str) -> Matrix:
         """A few common rows are no evidence of redundancy, so such pairs are left undefined."""
         least = max(3, min(LEAST_COMMON_ROWS, self.table.rows // 2))
-        return Associations(self.table.values, self.table.levels, method, least)
+        return Associations(self.table.values, self.table.levels, method, least, LEAST_SHARE)
 
     def strength(self, method: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """|association|, and 0 where it is undefined."""

@@ -39,22 +39,16 @@ def greedy(
     search = _Search(criterion, evidence)
     note = None
     if criterion.shortlist and len(candidates) > max(criterion.shortlist, k):
-        candidates = best_first(evidence, search.relevance, candidates)[
-            : max(criterion.shortlist, k)
-        ]
+        candidates = best_first(evidence, search.relevance, candidates)[: max(criterion.shortlist, k)]
         note = f"searched a shortlist: the {len(candidates):,} most relevant columns"
     search.waiting[candidates] = search.waiting[forced] = True
     for column in best_first(evidence, search.relevance, forced):
-        search.update(
-            np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column])
-        )
+        search.update(np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column]))
         search.pick(column)
     while len(search.picked) < k and search.waiting.any():
         search.pick(search.best())
     columns = np.array(search.picked, int)
-    redundancy = (
-        search.pooled[columns] if criterion.pool == "mean" else np.full(len(columns), np.nan)
-    )
+    redundancy = search.pooled[columns] if criterion.pool == "mean" else np.full(len(columns), np.nan)
     return Ranking(columns, search.relevance[columns], redundancy, search.score[columns], note)
 
 
@@ -136,11 +130,7 @@ class _Search:
     def _leader(self, columns: np.ndarray, scores: np.ndarray) -> int:
         values = scores[columns]
         best = values.max()
-        tied = (
-            columns[values >= best - 1e-11 * abs(best)]
-            if np.isfinite(best)
-            else columns[values == best]
-        )
+        tied = columns[values >= best - 1e-11 * abs(best)] if np.isfinite(best) else columns[values == best]
         if len(tied) == 1:
             return int(tied[0])
         # A corrected score is often exactly zero, and then relevance says more than the name.

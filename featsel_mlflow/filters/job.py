@@ -42,9 +42,7 @@ def resolve_criterion(settings: FilterSettings) -> str | None:
 
 
 def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Prepared:
-    data = prepare(
-        frame, None, settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1]))
-    )
+    data = prepare(frame, None, settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1])))
     if data.table.rows < 3:
         raise InputError(f"Too few rows: {data.table.rows}, and a correlation needs 3.")
     data, evidence, warnings = without_leaks(data, settings.seed)
@@ -67,33 +65,24 @@ def run_filters(
     if settings.n_clusters:
         joins = len(names) - labels.max() - 1
         threshold = float(tree.strengths[joins - 1]) if joins else None
-    leaders = clustering.representatives(
-        evidence, method, labels, settings.representative, data.forced
-    )
+    leaders = clustering.representatives(evidence, method, labels, settings.representative, data.forced)
     decisions = data.decisions + clustering.cluster_decisions(evidence, method, leaders)
     kept, scores, ranking = np.unique(leaders), pd.DataFrame(index=names), None
     if evidence.has_target:
         scores["mutual_information"] = evidence.relevance()
     if criterion is None:
         decisions += [
-            Decision(names[column], "cluster", "stands for its cluster", kept=True)
-            for column in kept
+            Decision(names[column], "cluster", "stands for its cluster", kept=True) for column in kept
         ]
     else:
         ranking, ranked = _rank(criterion, evidence, kept, data.forced, settings)
         decisions, kept = decisions + ranked, ranking.columns
         notes += [f"{criterion} {ranking.note}."] if ranking.note else []
         picks = pd.Series(ranking.score, names[kept])
-        scores["score"] = (
-            evidence.score(methods.SCORES[criterion]) if criterion in methods.SCORES else picks
-        )
+        scores["score"] = evidence.score(methods.SCORES[criterion]) if criterion in methods.SCORES else picks
     if not len(kept):
-        raise InputError(
-            f"No column passes the cut on {criterion}. Lower above, or raise percentile."
-        )
-    decisions += [
-        Decision(name, "settings", "named in keep", kept=True) for name in data.forced_names
-    ]
+        raise InputError(f"No column passes the cut on {criterion}. Lower above, or raise percentile.")
+    decisions += [Decision(name, "settings", "named in keep", kept=True) for name in data.forced_names]
     if evidence.rows < data.source.usable_rows:
         notes.append(
             f"The filters used a sample of {evidence.rows:,} rows. With scheduler, they use every row of a Parquet table."
@@ -113,9 +102,7 @@ def run_filters(
         warnings=warnings,
         notes=notes,
         ranker=criterion,
-        ranking=None
-        if ranking is None
-        else methods.with_redundancy(evidence, ranking).frame(names),
+        ranking=None if ranking is None else methods.with_redundancy(evidence, ranking).frame(names),
     )
 
 
@@ -146,9 +133,7 @@ def _rank(
             for each in candidates
         ),
         *(
-            Decision(
-                names[each], "rank", f"near-copy of {names[of]}, which is named in keep", names[of]
-            )
+            Decision(names[each], "rank", f"near-copy of {names[of]}, which is named in keep", names[of])
             for each, of in copies.items()
         ),
         *(

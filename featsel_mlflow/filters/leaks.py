@@ -30,9 +30,7 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str
         )
         if purity > 0.999:
             leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
-    leaks = list(
-        {leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values()
-    )
+    leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
     if leaks:
         data = data.without(leaks)
         evidence = Evidence(data.table, data.target, seed=seed)
@@ -44,10 +42,7 @@ def _recodings(evidence: Evidence) -> list[Decision]:
     table, target, found = evidence.table, evidence.target, []
     for column in np.flatnonzero(_share(evidence) >= 0.3):
         present = ~np.isnan(table.values[column])
-        x, y = (
-            np.unique(v[present], return_inverse=True)[1]
-            for v in (table.values[column], target.values)
-        )
+        x, y = (np.unique(v[present], return_inverse=True)[1] for v in (table.values[column], target.values))
         if present.mean() < 0.8 or x.max() != y.max() or not x.max():
             continue
         if target.classify or table.levels[column]:
@@ -67,12 +62,7 @@ def _repeated_ids(evidence: Evidence) -> list[tuple[int, float]]:
             continue
         present = ~np.isnan(table.values[column])
         values, level, sizes = np.unique(table.values[column][present], False, True, True)
-        if (
-            len(sizes) < 20
-            or len(sizes) > present.sum() / 1.5
-            or present.mean() < 0.8
-            or (values % 1).any()
-        ):
+        if len(sizes) < 20 or len(sizes) > present.sum() / 1.5 or present.mean() < 0.8 or (values % 1).any():
             continue
         y = target.values[present]
         if target.classify:  # Gini impurity is the variance of class indicators
@@ -111,25 +101,17 @@ def _suspicions(evidence: Evidence) -> list[str]:
     ]
     if pair and not suspects[list(pair)].any():
         first, second = sorted(names[list(pair)])
-        warnings.append(
-            f"{first!r} and {second!r} together predict the target suspiciously well. {advice}"
-        )
+        warnings.append(f"{first!r} and {second!r} together predict the target suspiciously well. {advice}")
     return warnings
 
 
 def _separates(evidence: Evidence, column: int) -> bool:
     """Whether one cut nearly isolates a class, which bins can hide when the class is rare."""
     x, y = evidence.table.values[column], evidence.target.values
-    if (
-        evidence.target.class_count != 2
-        or evidence.table.levels[column]
-        or min(y.sum(), (1 - y).sum()) < 15
-    ):
+    if evidence.target.class_count != 2 or evidence.table.levels[column] or min(y.sum(), (1 - y).sum()) < 15:
         return False
     ones, zeros = (np.sort(np.nan_to_num(x[y == label], nan=-np.inf)) for label in (1, 0))
-    auc = sum(np.searchsorted(zeros, ones, side).mean() for side in ("left", "right")) / (
-        2 * len(zeros)
-    )
+    auc = sum(np.searchsorted(zeros, ones, side).mean() for side in ("left", "right")) / (2 * len(zeros))
     return bool(abs(auc - 0.5) >= 0.495)
 
 
@@ -152,8 +134,6 @@ def _pair_by_regression(
         return None
     between = np.nan_to_num(evidence.associations("pearson").block(leading, others), nan=1)
     a, b = correlation[leading, None], correlation[others]
-    r2 = np.where(
-        between**2 < 0.9999, (a**2 + b**2 - 2 * a * b * between) / (1 - between**2).clip(1e-4), 0
-    )
+    r2 = np.where(between**2 < 0.9999, (a**2 + b**2 - 2 * a * b * between) / (1 - between**2).clip(1e-4), 0)
     row, column = np.unravel_index(r2.argmax(), r2.shape)
     return (int(leading[row]), int(others[column])) if r2.max() >= SUSPICIOUS_PAIR_R2 else None

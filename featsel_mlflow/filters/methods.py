@@ -63,12 +63,8 @@ def with_redundancy(evidence: Evidence, ranking: Ranking) -> Ranking:
     if not np.isnan(ranking.redundancy).all():
         return ranking
     information, picks = evidence.information(), ranking.columns
-    shared = [
-        information.mutual(picks[:at], information.codes[pick]) for at, pick in enumerate(picks)
-    ]
-    return replace(
-        ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared])
-    )
+    shared = [information.mutual(picks[:at], information.codes[pick]) for at, pick in enumerate(picks)]
+    return replace(ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared]))
 
 
 def near_copies(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray) -> dict[int, int]:
@@ -79,11 +75,7 @@ def near_copies(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray) 
     levels = evidence.table.levels
     strength[(levels[forced, None] > 0) & (levels[forced, None] < levels[candidates])] = 0  # finer
     close = np.flatnonzero(strength.max(axis=0) >= NEAR_COPY)
-    return dict(
-        zip(
-            candidates[close].tolist(), forced[strength.argmax(axis=0)[close]].tolist(), strict=True
-        )
-    )
+    return dict(zip(candidates[close].tolist(), forced[strength.argmax(axis=0)[close]].tolist(), strict=True))
 
 
 def contenders(evidence: Evidence, columns: np.ndarray, forced: np.ndarray) -> np.ndarray:

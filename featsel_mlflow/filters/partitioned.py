@@ -19,7 +19,7 @@ from scipy.special import xlogy
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import job, partitions, scores
-from featsel_mlflow.filters.evidence import LEAST_COMMON_ROWS, Evidence
+from featsel_mlflow.filters.evidence import LEAST_COMMON_ROWS, LEAST_SHARE, Evidence
 from featsel_mlflow.filters.partitions import Partition, Reader, Steps
 from featsel_mlflow.measures.association import Matrix
 from featsel_mlflow.measures.binning import discretise
@@ -61,9 +61,7 @@ def prepare_partitioned(settings: FilterRun) -> Iterator[job.Prepared]:
             f"Measured {evidence.rows:,} rows in {len(parts):,} partitions. A sample of {sampled.rows:,} gave the "
             "screening, the bins, the quantiles that stand in for ranks, and the association of categories."
         ]
-        source = replace(
-            data.source, rows=rows, usable_rows=evidence.rows, fingerprint=digest, notes=notes
-        )
+        source = replace(data.source, rows=rows, usable_rows=evidence.rows, fingerprint=digest, notes=notes)
         yield replace(data, source=source), evidence, warnings
 
 
@@ -82,9 +80,7 @@ def _partitions(settings: FilterRun) -> tuple[list[Partition], int, str]:
         )
     bundles: dict[int, list[Any]] = {}
     rows, digest = 0, sha256()
-    for row_group in (
-        piece for file in source.get_fragments() for piece in file.split_by_row_group()
-    ):
+    for row_group in (piece for file in source.get_fragments() for piece in file.split_by_row_group()):
         [about] = row_group.row_groups
         if about.num_rows:
             bundles.setdefault(rows * len(source.schema) // PARTITION_CELLS, []).append(row_group)
@@ -128,11 +124,7 @@ class PartitionedEvidence(Evidence):
             scores.spearman: lambda: self._with_target("spearman", scores.spearman),
         }
         with np.errstate(divide="ignore", invalid="ignore"):
-            return (
-                self.memo.get(measure, summed[measure])
-                if measure in summed
-                else super().score(measure)
-            )
+            return self.memo.get(measure, summed[measure]) if measure in summed else super().score(measure)
 
     @remembered
     def missing_counts(self) -> np.ndarray:
@@ -142,10 +134,10 @@ class PartitionedEvidence(Evidence):
     def associations(self, method: str) -> Matrix:
         matrix = self._correlations(method)[np.ix_(self.everything, self.everything)]
         if len(categories := np.flatnonzero(self.table.levels)):
-            matrix[categories] = self._sampled.associations(method).block(
-                categories, self.everything
-            )
+            matrix[categories] = self._sampled.associations(method).block(categories, self.everything)
             matrix[:, categories] = matrix[categories].T
+        present = self.rows - self.missing_counts()
+        matrix[np.minimum.outer(present, present) < LEAST_SHARE * np.maximum.outer(present, present)] = np.nan
         return _WholeMatrix(matrix)
 
     @remembered
@@ -159,8 +151,7 @@ class PartitionedEvidence(Evidence):
     def _on_each(self, work: Callable[..., np.ndarray], argument: Any) -> list[Any]:
         # As tasks rather than scattered data, so that Dask can make them again if a worker dies.
         reader, shared = (
-            self._client.submit(lambda value=value: value, pure=False)
-            for value in (self._reader, argument)
+            self._client.submit(lambda value=value: value, pure=False) for value in (self._reader, argument)
         )
         return [self._client.submit(work, part, reader, shared, pure=False) for part in self._parts]
 
@@ -180,9 +171,7 @@ class PartitionedEvidence(Evidence):
         return np.where(rows >= min(LEAST_COMMON_ROWS, self.rows // 2), r.clip(-1, 1), np.nan)
 
     def _moments(self) -> np.ndarray:
-        rows, sums, squares, _ = (
-            each.diagonal()[self.everything] for each in self._sums("pearson")
-        )
+        rows, sums, squares, _ = (each.diagonal()[self.everything] for each in self._sums("pearson"))
         return np.nan_to_num(
             [
                 self._centres()[self.everything] + sums / rows,
@@ -191,9 +180,7 @@ class PartitionedEvidence(Evidence):
         )
 
     def _with_target(self, method: str, on_sample: Callable[[Evidence], np.ndarray]) -> np.ndarray:
-        summed = np.nan_to_num(
-            np.abs(self._correlations(method)[self.everything, self.table.width])
-        )
+        summed = np.nan_to_num(np.abs(self._correlations(method)[self.everything, self.table.width]))
         return np.where(
             (self.table.levels > 0) | (self.target.class_count > 2),
             on_sample(self._sampled),
@@ -221,9 +208,7 @@ class PartitionedEvidence(Evidence):
 
     def _chi2(self) -> np.ndarray:
         observed = self._codes.tables(self.everything, self.target_codes())
-        expected = (
-            observed.sum(axis=1, keepdims=True) * observed.sum(axis=2, keepdims=True) / self.rows
-        )
+        expected = observed.sum(axis=1, keepdims=True) * observed.sum(axis=2, keepdims=True) / self.rows
         return np.asarray(np.nansum((observed - expected) ** 2 / expected, axis=(1, 2)))
 
 
@@ -251,15 +236,11 @@ class _RemoteCodes:
             )
         )
 
-    def tables(
-        self, columns: np.ndarray, context: np.ndarray, size: int | None = None
-    ) -> np.ndarray:
+    def tables(self, columns: np.ndarray, context: np.ndarray, size: int | None = None) -> np.ndarray:
         size = size or int(context.max()) + 1
         pieces = np.split(context.astype(np.min_scalar_type(size)), self.ends[:-1])
         tasks = [
-            self.client.submit(
-                partitions.count_cells, part, columns, piece, size, self.width, pure=False
-            )
+            self.client.submit(partitions.count_cells, part, columns, piece, size, self.width, pure=False)
             for part, piece in zip(self.parts, pieces, strict=True)
         ]
         return _total(self.client, tasks)
@@ -286,10 +267,7 @@ class _SummedInformation(Information):
 def _total(client: Any, tasks: list[Any]) -> np.ndarray:
     """Added on the workers, a few at a time, so that nobody holds every partition's result."""
     while len(tasks) > 1:
-        tasks = [
-            client.submit(reduce, operator.add, tasks[at : at + 4])
-            for at in range(0, len(tasks), 4)
-        ]
+        tasks = [client.submit(reduce, operator.add, tasks[at : at + 4]) for at in range(0, len(tasks), 4)]
     return np.asarray(tasks[0].result())
 
 

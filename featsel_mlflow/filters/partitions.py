@@ -27,9 +27,7 @@ class Partition(NamedTuple):
 
         options = {
             "batch_size": max(1000, BATCH_CELLS // len(self.schema)),
-            "fragment_scan_options": ParquetFragmentScanOptions(
-                use_buffered_stream=True, pre_buffer=False
-            ),
+            "fragment_scan_options": ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False),
             "batch_readahead": 0,
             "use_threads": False,
         }
@@ -85,9 +83,7 @@ def count_cells(
     return np.array(tables).reshape(len(columns), size, width)
 
 
-def cross_products(
-    partition: Partition, reader: Reader, scale: list[Steps] | np.ndarray
-) -> np.ndarray:
+def cross_products(partition: Partition, reader: Reader, scale: list[Steps] | np.ndarray) -> np.ndarray:
     """For each pair i, j over their common rows: the rows, Σ i, Σ i² and Σ i·j.
 
     Columns are ranked by `scale`, or have it subtracted. An indicator of each class follows them.
@@ -106,6 +102,4 @@ def cross_products(
 
 
 def _apply(functions: list[Steps], values: np.ndarray, dtype: type) -> np.ndarray:
-    return np.array(
-        [function(column) for function, column in zip(functions, values, strict=True)], dtype
-    )
+    return np.array([function(column) for function, column in zip(functions, values, strict=True)], dtype)

@@ -38,9 +38,7 @@ def best_first(evidence: Evidence, scores: np.ndarray, columns: np.ndarray) -> n
     return columns[np.lexsort([evidence.name_ranks()[columns], -rounded(scores[columns])])]
 
 
-def by_score(
-    evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, forced: np.ndarray
-) -> Ranking:
+def by_score(evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, forced: np.ndarray) -> Ranking:
     columns = np.concatenate([best_first(evidence, scores, part) for part in (forced, candidates)])
     return Ranking(columns, scores[columns], np.full(len(columns), np.nan), scores[columns])
 

@@ -46,9 +46,7 @@ def chi2(evidence: Evidence) -> np.ndarray:
     for part in _parts(evidence):
         codes = np.vstack([information.codes[part], target]).astype(float)
         levels = np.append(information.counts[part], int(target.max()) + 1)
-        out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[
-            0
-        ]
+        out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
     return out
 
 
@@ -87,9 +85,7 @@ def forest_importance(evidence: Evidence) -> np.ndarray:
     values = evidence.table.take(columns, rows).values
     mean, spread = evidence.score(moments)
     # Forests work in float32, where a large offset or a tiny unit would erase the column.
-    standard = (values - mean[columns, None]) / np.sqrt(np.where(spread > 0, spread, 1))[
-        columns, None
-    ]
+    standard = (values - mean[columns, None]) / np.sqrt(np.where(spread > 0, spread, 1))[columns, None]
     forest = (RandomForestClassifier if evidence.target.classify else RandomForestRegressor)(
         max_features="sqrt",
         min_samples_leaf=int(np.clip(len(rows) // 50, 1, 10)),
@@ -123,9 +119,7 @@ def f_test(evidence: Evidence) -> np.ndarray:
     out = np.empty((3, evidence.table.width))
     with np.errstate(divide="ignore", invalid="ignore"):
         for part in _parts(evidence):
-            out[:, part] = _f_against_last(
-                *_beside_target(evidence, part, evidence.target.class_count)
-            )
+            out[:, part] = _f_against_last(*_beside_target(evidence, part, evidence.target.class_count))
     return out
 
 
@@ -143,15 +137,11 @@ def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         pairs = (np.full(len(numbers), last), numbers)
         share[numbers], rows[numbers], groups[numbers] = explained_variance(values, levels, *pairs)
     else:
-        share[numbers] = (
-            Associations(values, levels, "pearson").block(np.array([last]), numbers)[0] ** 2
-        )
+        share[numbers] = Associations(values, levels, "pearson").block(np.array([last]), numbers)[0] ** 2
         rows[numbers] = (~np.isnan(values)).sum(axis=1)[numbers]
     pairs = (categories, np.full(len(categories), last))
     if len(categories) and not levels[last]:
-        share[categories], rows[categories], groups[categories] = explained_variance(
-            values, levels, *pairs
-        )
+        share[categories], rows[categories], groups[categories] = explained_variance(values, levels, *pairs)
     out = f_from_share(share, rows, groups)
     if len(categories) and levels[last]:
         statistic, common, r, c = chi_squared(values, levels, *pairs)
@@ -165,9 +155,7 @@ def _parts(evidence: Evidence) -> list[np.ndarray]:
     return np.array_split(evidence.everything, min(evidence.table.width, size // _PART_BYTES + 1))
 
 
-def _beside_target(
-    evidence: Evidence, part: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _beside_target(evidence: Evidence, part: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
     values = np.vstack([evidence.table.values[part[0] : part[-1] + 1], evidence.target.values])
     values.flags.writeable = False  # like every table, so that kernels compile for one type
     return values, np.append(evidence.table.levels[part], classes)

@@ -53,9 +53,7 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
     # Without a target, the columns worth showing are those with close neighbours.
     closeness = np.maximum(np.append(links, 0), np.append(0, links))[np.argsort(order)]
     merit = evidence.relevance() if evidence.has_target else closeness
-    leading = best_first(
-        evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything
-    )
+    leading = best_first(evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything)
 
     def in_file_order(count: int) -> np.ndarray:
         return leading[:count][np.argsort(table.positions[leading[:count]])]
@@ -80,7 +78,8 @@ def closest_kept(
     evidence: Evidence, method: str, kept: np.ndarray, floor: float
 ) -> list[tuple[int, int, float]]:
     """Each dropped column that reaches `floor` with a kept one: that pair and its strength, strongest first."""
-    dropped, found = np.setdiff1d(evidence.everything, kept), []
+    dropped = np.setdiff1d(evidence.everything, kept)
+    found: list[tuple[int, int, float]] = []
     if not len(kept) or not len(dropped):
         return []
     for part in np.array_split(dropped, len(dropped) * len(kept) // 2_000_000 + 1):
@@ -107,21 +106,14 @@ def plain_settings(settings: CommonSettings, **resolved: Any) -> dict[str, Any]:
     """Settings as JSON values, with objects passed from Python described in words."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, list | tuple) and all(
-            isinstance(each, str | float | int) for each in value
-        ):
+        if isinstance(value, list | tuple) and all(isinstance(each, str | float | int) for each in value):
             return list(value)
         if isinstance(value, str):
             return without_credentials(value)
         if value is None or isinstance(value, float | int):
             return value
-        return (
-            repr(value)
-            if hasattr(value, "fit") or hasattr(value, "split")
-            else type(value).__name__
-        )
+        return repr(value) if hasattr(value, "fit") or hasattr(value, "split") else type(value).__name__
 
     return {
-        each.name: plain(resolved.get(each.name, getattr(settings, each.name)))
-        for each in fields(settings)
+        each.name: plain(resolved.get(each.name, getattr(settings, each.name))) for each in fields(settings)
     }

@@ -53,9 +53,7 @@ class _Filter(Selector):
             "above",
             "percentile",
         )
-        checked = settings.checked(
-            FilterSettings(**{name: given[name] for name in shared if name in given})
-        )
+        checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
         frame, y = self._read(X, y)
         table = Table.from_frame(frame)
         target = None if y is None else Target.from_series(y, checked.task)
@@ -64,9 +62,7 @@ class _Filter(Selector):
             table, target = table.take(rows=known), target.take(known)
         forced = np.empty(0, int)
         if given["keep"] is not None:
-            forced = np.flatnonzero(
-                frame.columns.isin(match_columns(given["keep"], frame.columns, "keep"))
-            )
+            forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
         return Evidence(table, target, bias_correction, checked.seed), forced, checked
 
 
@@ -100,13 +96,9 @@ class CorrelationClustering(_Filter):
         evidence, forced, checked = self._measure(
             X, y if self.representative in (None, "relevance") else None
         )
-        tree = clustering.grow_tree(
-            evidence, method, 0 if checked.n_clusters else checked.threshold or 0
-        )
+        tree = clustering.grow_tree(evidence, method, 0 if checked.n_clusters else checked.threshold or 0)
         labels = clustering.cut(tree, checked.threshold, checked.n_clusters)
-        leaders = clustering.representatives(
-            evidence, method, labels, checked.representative, forced
-        )
+        leaders = clustering.representatives(evidence, method, labels, checked.representative, forced)
         names = evidence.table.names
         self.clusters_ = [names[cluster].tolist() for cluster in clustering.members(labels)]
         self.representatives_ = pd.Series(names[leaders], index=names, name="representative")
@@ -195,12 +187,8 @@ class MRMR(_Filter):
         y = None if name in methods.WITHOUT_TARGET else y
         evidence, forced, _ = self._measure(X, y, self.bias_correction)
         methods.check_method(name, evidence.table, evidence.has_target)
-        method = (
-            self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
-        )
-        ranking = method(
-            evidence, methods.contenders(evidence, evidence.everything, forced), forced, k
-        )
+        method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
+        ranking = method(evidence, methods.contenders(evidence, evidence.everything, forced), forced, k)
         if ranking.note:
             warnings.warn(f"{name} {ranking.note}.", InputWarning, stacklevel=2)
         self.ranking_ = methods.with_redundancy(evidence, ranking).frame(evidence.table.names)
@@ -230,15 +218,11 @@ class MRMR(_Filter):
         return partial(greedy, criterion)
 
 
-def _call(
-    function: Callable[..., Any], evidence: Evidence, other: np.ndarray, name: str = "y"
-) -> np.ndarray:
+def _call(function: Callable[..., Any], evidence: Evidence, other: np.ndarray, name: str = "y") -> np.ndarray:
     frame = pd.DataFrame(evidence.table.values.T, columns=evidence.table.names)
     answer = function(frame, pd.Series(other, name=name))
     if isinstance(answer, pd.Series) and set(answer.index) == set(frame.columns):
         answer = answer[frame.columns]
     if np.shape(answer) != (frame.shape[1],):
-        raise InputError(
-            f"{function!r} must return one number for each of {frame.shape[1]} columns."
-        )
+        raise InputError(f"{function!r} must return one number for each of {frame.shape[1]} columns.")
     return np.nan_to_num(np.asarray(answer, float))

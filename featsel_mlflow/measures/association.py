@@ -21,11 +21,15 @@ class Matrix(Protocol):
 class Associations:
     """Serves any block of the association matrix, so that the whole need never be held.
 
-    `levels` is 0 for a numeric column. Pairs with fewer than `least_rows` in common are NaN.
+    `levels` is 0 for a numeric column. Pairs with fewer than `least_rows` in common are NaN, as
+    are those where one column is present in under `least_share` as many rows as the other.
     """
 
-    def __init__(self, values: np.ndarray, levels: np.ndarray, method: str, least_rows: int = 2):
-        self.values, self.levels, self.least_rows = values, levels, least_rows
+    def __init__(
+        self, values: np.ndarray, levels: np.ndarray, method: str, least_rows: int = 2, least_share: float = 0
+    ):
+        self.values, self.levels = values, levels
+        self.least_rows, self.least_share = least_rows, least_share
         self.ranks = doubled_ranks(values) if method == "spearman" else None
         narrow = self.ranks is not None and values.shape[1] <= _EXACT_IN_FLOAT32
         self.centred = np.empty(values.shape, np.float32 if narrow else np.float64)
@@ -45,6 +49,7 @@ class Associations:
         owners, gaps = np.nonzero(np.isnan(values[gappy]))
         self._gaps = gaps.astype(np.uint32)
         self._gap_starts = np.searchsorted(gappy[owners], np.arange(len(values) + 1))
+        self._present = values.shape[1] - np.diff(self._gap_starts)
 
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Signed for numeric pairs, and NaN where undefined. Pass one array twice for a square."""
@@ -75,7 +80,8 @@ class Associations:
             if chosen.any():
                 with np.errstate(divide="ignore", invalid="ignore"):
                     out[chosen] = measure(first[chosen], second[chosen])
-        return out.clip(-1, 1)
+        fewer, more = np.sort([self._present[first], self._present[second]], axis=0)
+        return np.where(fewer < self.least_share * more, np.nan, out.clip(-1, 1))
 
     def _correlation(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         out = np.empty(len(first))
@@ -110,9 +116,7 @@ def explained_variance(
     return _statistics(pairs.explained_by_levels, 3, values, levels, grouping, measured)
 
 
-def chi_squared(
-    values: np.ndarray, levels: np.ndarray, first: np.ndarray, second: np.ndarray
-) -> np.ndarray:
+def chi_squared(values: np.ndarray, levels: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """χ², rows and both counts of levels, for each pair of categorical columns."""
     return _statistics(pairs.contingency, 4, values, levels, first, second)
 

@@ -20,7 +20,11 @@ def kernel(function: Function) -> Function:
     if home:
         function.__code__ = function.__code__.replace(co_filename=home)
     # Reassociation lets sums use vector instructions; NaN keeps its meaning.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"},
+    }
     return cast(Function, numba.njit(cache=bool(home), **options)(function))
 
 

@@ -52,9 +52,7 @@ class Information:
         """I(x, other; target) for each column x."""
         return self.mutual_with_set(columns, self.codes[other], target)
 
-    def mutual_with_set(
-        self, columns: np.ndarray, labels: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
+    def mutual_with_set(self, columns: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
         """I(x, labels; target) for each column x."""
         classes = int(target.max()) + 1
         context = labels.astype(np.uint32) * np.uint32(classes) + target
@@ -102,9 +100,7 @@ class Information:
 
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Labels for the pairs of two sets of labels."""
-    return np.unique(
-        first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True
-    )[1]
+    return np.unique(first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True)[1]
 
 
 @kernel

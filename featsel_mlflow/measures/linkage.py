@@ -87,9 +87,7 @@ def _strong_pairs(
     return first, second, strength, floor
 
 
-def _tiles(
-    block: Block, order: np.ndarray, labels: np.ndarray
-) -> Iterator[tuple[int, int, np.ndarray]]:
+def _tiles(block: Block, order: np.ndarray, labels: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
     """The upper half of the matrix of weakest links between clusters, a tile at a time."""
     by_cluster = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[by_cluster], prepend=-1))

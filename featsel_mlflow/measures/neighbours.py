@@ -36,9 +36,7 @@ class Neighbours:
         if self.tied:  # put equal targets in the order of x, so that the file's order is irrelevant
             x = _sort_within_ties(x, y)
         if category and self.classify:
-            sizes = (
-                np.unique(labels, return_counts=True)[1] for labels in (x, y, x * (y[-1] + 1) + y)
-            )
+            sizes = (np.unique(labels, return_counts=True)[1] for labels in (x, y, x * (y[-1] + 1) + y))
             nats = np.dot([1, 1, -1], [entr(size / rows).sum() for size in sizes])
         elif category:
             nats = self._with_classes(self._spread(y, 1), x.astype(int))

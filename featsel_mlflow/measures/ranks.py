@@ -64,9 +64,7 @@ def _rank_sorted(values: np.ndarray, keys: np.ndarray, ranks: np.ndarray) -> Non
 
 
 @kernel
-def _rank_close_values(
-    x: np.ndarray, key: np.ndarray, mask: np.uint64, below: int, rank: np.ndarray
-) -> None:
+def _rank_close_values(x: np.ndarray, key: np.ndarray, mask: np.uint64, below: int, rank: np.ndarray) -> None:
     """Values that differ only in the bits that the row number took: a Shell sort settles them."""
     gap = len(key)
     while gap > 1:

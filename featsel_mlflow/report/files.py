@@ -44,9 +44,7 @@ def write_pictures(result: Selection, folder: Path, run_id: str | None) -> list[
         failures += attempt(folder / "plots" / f"{name}.png", partial(_picture, draw, result))
         if (folder / "plots" / f"{name}.png").exists():
             pictures[name] = (folder / "plots" / f"{name}.png").read_bytes()
-    return failures + attempt(
-        folder / "report.html", lambda: page.report(result, pictures, run_id).encode()
-    )
+    return failures + attempt(folder / "report.html", lambda: page.report(result, pictures, run_id).encode())
 
 
 def write_threshold_pictures(result: SearchResult, threshold: float, folder: Path) -> list[str]:

@@ -50,11 +50,7 @@ def _templates() -> Environment:
 def _summary(result: Selection, most: int) -> dict[str, Any]:
     chosen = result.decisions[result.decisions.kept]
     measure = next(
-        (
-            name
-            for name in ("permutation_importance", "score", "mutual_information")
-            if name in chosen
-        ),
+        (name for name in ("permutation_importance", "score", "mutual_information") if name in chosen),
         None,
     )
     if measure:
@@ -78,9 +74,7 @@ def _script_data(result: Selection) -> dict[str, Any]:
     structure = result.structure
     matrix, places = structure_plots.in_tree_order(structure, structure.correlation)
     cells = structure_plots.shrunk(matrix.abs().fillna(0).to_numpy(), MATRIX_CELLS)
-    decisions = result.decisions[["feature", "kept", "stage", "reason", "replaced_by"]].astype(
-        object
-    )
+    decisions = result.decisions[["feature", "kept", "stage", "reason", "replaced_by"]].astype(object)
     return {
         "leaves": structure.leaves,
         "links": (np.floor((structure.links + 1e-12) * 1e4) / 1e4).tolist(),

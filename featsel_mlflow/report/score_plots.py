@@ -60,9 +60,7 @@ def frontier(result: SearchResult) -> Figure:
     figure = style.Picture((10, 3.9))
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
     front = trials[trials.frontier].sort_values("n_features")
-    axes.plot(
-        front.n_features, front.cv_score, color=style.INK, linewidth=1, label="best of each size"
-    )
+    axes.plot(front.n_features, front.cv_score, color=style.INK, linewidth=1, label="best of each size")
     _draw_trials(axes, result, trials, "n_features")
     axes.set(xscale="log", xlabel="columns", title="Score against size")
     ticks = np.unique(np.geomspace(trials.n_features.min(), trials.n_features.max(), 7).round())
@@ -108,10 +106,7 @@ def importances(result: SearchResult) -> Figure:
     kinds = {kind: title for kind, title in kinds.items() if table[kind].notna().any()}
     rows = table.groupby("family")[next(iter(kinds))].sum().nlargest(FOLLOWED_CLUSTERS).index
     sizes, height = family.value_counts(), 0.27 * max(3, len(rows))
-    texts = [
-        style.label(name, 30) + (f" +{sizes[name] - 1:,}" if sizes[name] > 1 else "")
-        for name in rows
-    ]
+    texts = [style.label(name, 30) + (f" +{sizes[name] - 1:,}" if sizes[name] > 1 else "") for name in rows]
     left, total = style.margin(texts), len(kinds) * (height + 0.95) + 0.35
     figure = style.Picture((left + 8.2, total))
     for place, (kind, title) in enumerate(reversed(kinds.items())):
@@ -119,7 +114,9 @@ def importances(result: SearchResult) -> Figure:
         _draw_credit(axes, table[table.family.isin(rows)], rows, kind, result.sweep)
         style.write_rows(axes, texts)
         axes.set_title(title, size=10)
-    note = "Each slice is one column. As the threshold falls, a cluster's slices merge into its representative."
+    note = (
+        "Each slice is one column. As the threshold falls, a cluster's slices merge into its representative."
+    )
     figure.text(left / (left + 8.2), 1 - 0.25 / total, note, color="#5F6368")
     return figure
 
@@ -128,38 +125,36 @@ def importances(result: SearchResult) -> Figure:
 def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     """The leading columns at one threshold; 1 is all columns."""
     table = result.importances[result.importances.threshold == threshold].drop_duplicates("feature")
-    table = table.nlargest(8, "permutation_importance").dropna(subset="permutation_importance")
-    title = f"{result.metric} lost when shuffled"
-    return _bars(
-        table.feature,
-        table.permutation_importance,
-        title,
-        2.8,
-        20,
-        table.permutation_importance_std,
-    )
+    table = table.dropna(subset="permutation_importance").nlargest(8, "permutation_importance")
+    figure, texts = style.Picture((3.6, 3.6)), [style.label(name, 20) for name in table.feature]
+    left = style.margin(texts, 9)
+    axes = style.panel(figure, left, 0.4, 3.4 - left, 2.8)
+    _draw_bars(axes, texts, table.permutation_importance, table.permutation_importance_std)
+    figure.suptitle(f"{result.metric} lost when shuffled", size=10)
+    return figure
 
 
-@style.logged(
-    "scores", lambda result: not _searched(result) and bool(result.target or result.ranker)
-)
+@style.logged("scores", lambda result: not _searched(result) and bool(result.target or result.ranker))
 @style.styled
 def scores(result: FilterResult) -> Figure:
     """The criterion's picks, or without one the columns that tell most about the target."""
     if result.ranking is not None:
         table, title = result.ranking.head(MOST_BARS), f"Score by {result.ranker}, in pick order"
-        return _bars(table.feature, table.score.replace(np.inf, np.nan), title, 5.5)
-    table = result.decisions[result.decisions.kept].nlargest(MOST_BARS, "mutual_information")
-    return _bars(
-        table.feature, table.mutual_information, "Mutual information with the target (bits)", 5.5
-    )
+        values = table.score.replace(np.inf, np.nan)
+    else:
+        table = result.decisions[result.decisions.kept].nlargest(MOST_BARS, "mutual_information")
+        values, title = table.mutual_information, "Mutual information with the target (bits)"
+    texts = [style.label(name) for name in table.feature]
+    left, height = style.margin(texts, 9), max(1.2, 0.2 * len(texts))
+    figure = style.Picture((left + 6, height + 0.8))
+    axes = style.panel(figure, left, 0.4, 5.6, height)
+    _draw_bars(axes, texts, values)
+    axes.set_title(title)
+    return figure
 
 
 def _sweep_labels(sweep: pd.DataFrame) -> list[str]:
-    return [
-        "all" if row.role == "baseline" else threshold_text(row.threshold)
-        for row in sweep.itertuples()
-    ]
+    return ["all" if row.role == "baseline" else threshold_text(row.threshold) for row in sweep.itertuples()]
 
 
 def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str) -> None:
@@ -185,9 +180,7 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
 
 
-def _draw_credit(
-    axes: Axes, table: pd.DataFrame, rows: pd.Index, kind: str, sweep: pd.DataFrame
-) -> None:
+def _draw_credit(axes: Axes, table: pd.DataFrame, rows: pd.Index, kind: str, sweep: pd.DataFrame) -> None:
     """A grid of stacked bars, all on one scale: clusters down, thresholds across."""
     places = {(row.role, row.threshold): at for at, row in enumerate(sweep.itertuples())}
     table = table.assign(
@@ -236,28 +229,8 @@ def _draw_credit(
     axes.set_xlabel(f"correlation threshold  (the longest bar is {scale})")
 
 
-def _bars(
-    names: pd.Series,
-    values: pd.Series,
-    title: str,
-    width: float,
-    longest: int = 36,
-    spread: pd.Series | None = None,
-) -> Figure:
-    texts = [style.label(name, longest) for name in names]
-    left, height = style.margin(texts), max(2.0, 0.2 * len(texts))
-    figure = style.Picture((left + width + 0.4, height + 0.8))
-    axes = style.panel(figure, left, 0.4, width, height)
-    axes.barh(
-        np.arange(len(texts)),
-        values,
-        xerr=spread,
-        color=style.BLUE,
-        ecolor=style.INK,
-        error_kw={"linewidth": 0.8},
-    )
+def _draw_bars(axes: Axes, texts: list[str], values: pd.Series, spread: pd.Series | None = None) -> None:
+    axes.barh(range(len(texts)), values, xerr=spread, color=style.BLUE, error_kw={"linewidth": 0.8})
     axes.set(ylim=(max(3, len(texts)) - 0.4, -0.6))
-    axes.set_title(title, size=10)
-    axes.locator_params("x", nbins=4)
-    style.write_rows(axes, texts)
-    return figure
+    axes.locator_params("x", nbins=3)
+    style.write_rows(axes, texts, size=9)

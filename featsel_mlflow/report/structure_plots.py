@@ -26,44 +26,34 @@ def _filtered(result: Selection) -> bool:
 @style.logged("dendrogram")
 @style.styled
 def dendrogram(result: Selection, threshold: float | None = None, labels: bool = True) -> Figure:
-    """The tree with its cut. A large one is drawn whole, beside a readable part of it."""
+    """The tree with its cut. A large one is drawn in outline, beside a readable part of it."""
     structure, names = result.structure, np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
     clusters = cluster_numbers(structure.links, cut)
     kept, large = np.isin(names, result.features), len(names) > LABELLED_LEAVES
-    title = f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
+    title = (
+        f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
+    )
     if not labels:
-        figure = style.Picture((4.6, 3.4))
-        _draw_tree(
-            style.panel(figure, 0.3, 0.55, 4.0, 2.5),
-            structure.links,
-            clusters,
-            cut,
-            title,
-            structure,
-        )
+        figure = style.Picture((3.6, 3.6))
+        _draw_outline(style.panel(figure, 0.45, 0.55, 2.95, 2.7), structure, clusters, cut, 12)
+        figure.suptitle(title, size=10)
         return figure
     shown = _telling_leaves(clusters, kept) if large else np.arange(len(names))
     texts = [style.label(name) for name in names[shown]]
     left, height = style.margin(texts) + (4.2 if large else 0), max(2.0, ROW * len(shown))
     figure = style.Picture((left + 5.3, height + 1.25))
     if large:
-        _draw_tree(
-            style.panel(figure, 0.3, 0.6, 3.7, height),
-            structure.links,
-            clusters,
-            cut,
-            title,
-            structure,
-        )
+        outline = style.panel(figure, 0.55, 0.6, 3.45, height)
+        _draw_outline(outline, structure, clusters, cut, 30)
+        outline.set_title(title)
         title = f"Detail: {len(shown)} columns in and around the list"
     axes = style.panel(figure, left, 0.6, 5, height)
-    _draw_tree(axes, links_between(structure.links, shown), clusters[shown], cut, title, structure)
+    _draw_tree(axes, structure, shown, clusters, cut)
+    axes.set_title(title)
     style.write_rows(axes, texts, kept[shown])
     unused = threshold is None and result.threshold is None
-    note = "Kept columns are bold." + (
-        " The list uses no cut; this one is for reference." if unused else ""
-    )
+    note = "Kept columns are bold." + (" The list uses no cut; this one is for reference." if unused else "")
     figure.text(0.3 / (left + 5.3), 1 - 0.22 / (height + 1.25), note, color="#5F6368")
     return figure
 
@@ -81,18 +71,14 @@ def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
         matrix.abs(), result, f"|{structure.method.title()} correlation| in {order}", percent=True
     )
     if ordered:
-        _, starts, sizes = np.unique(
-            cluster_numbers(structure.links, cut)[places], True, False, True
-        )
+        _, starts, sizes = np.unique(cluster_numbers(structure.links, cut)[places], True, False, True)
         spans = [
             (start - 0.5, start + size - 0.5)
             for start, size in zip(starts, sizes, strict=True)
             if size > max(1, len(matrix) / 200)
         ]
         boxes = [[(a, a), (a, b), (b, b), (b, a), (a, a)] for a, b in spans]
-        axes.add_collection(
-            LineCollection(boxes, colors=style.ORANGE, linewidths=1.3), autolim=False
-        )
+        axes.add_collection(LineCollection(boxes, colors=style.ORANGE, linewidths=1.3), autolim=False)
     return axes.figure  # type: ignore[return-value]
 
 
@@ -101,9 +87,7 @@ def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
 def information_matrix(result: Selection) -> Figure:
     matrix = in_tree_order(result.structure, result.structure.information)[0]
     matrix = matrix.mask(np.eye(len(matrix), dtype=bool))
-    return _draw_matrix(
-        matrix, result, "Mutual information in bits, in tree order", percent=False
-    ).figure  # type: ignore[return-value]
+    return _draw_matrix(matrix, result, "Mutual information in bits, in tree order", percent=False).figure  # type: ignore[return-value]
 
 
 @style.logged("information_against_correlation", _filtered)
@@ -116,7 +100,7 @@ def information_against_correlation(result: Selection) -> Figure:
     y = information.to_numpy()[i, j]
     excess = y + 0.5 * np.log2(1 - x.clip(max=0.999) ** 2)  # over a Gaussian pair's
     odd = [pair for pair in np.argsort(-excess)[:5] if excess[pair] > 0.1]
-    some = np.union1d(np.arange(0, len(x), len(x) // 20_000 + 1), np.argsort(-y)[:2000]).astype(int)
+    some = np.union1d(np.arange(0, len(x), len(x) // 20_000 + 1), odd).astype(int)
     figure = style.Picture((8, 4.9 + 0.18 * len(odd)))
     axes = style.panel(figure, 0.85, 0.7 + 0.18 * len(odd), 6.9, 3.8)
     axes.plot(
@@ -129,9 +113,7 @@ def information_against_correlation(result: Selection) -> Figure:
     )
     axes.plot(x[odd], y[odd], "o", color=style.RED, markerfacecolor="none")
     for place, pair in enumerate(odd, start=1):
-        axes.annotate(
-            str(place), (x[pair], y[pair]), (5, 4), textcoords="offset points", color=style.RED
-        )
+        axes.annotate(str(place), (x[pair], y[pair]), (5, 4), textcoords="offset points", color=style.RED)
         text = f"{place}  {style.label(names[i[pair]])}  and  {style.label(names[j[pair]])}"
         axes.text(
             0,
@@ -194,16 +176,27 @@ def _telling_leaves(clusters: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return np.sort(priority[:LABELLED_LEAVES])
 
 
+def _draw_outline(axes: Axes, structure: Structure, clusters: np.ndarray, cut: float, most: int) -> None:
+    """The whole tree, or if that would be a smear, a few leaves of each of its largest clusters."""
+    if len(clusters) <= 10 * most:
+        return _draw_tree(axes, structure, np.arange(len(clusters)), clusters, cut)
+    _, starts, sizes = np.unique(clusters, return_index=True, return_counts=True)
+    largest = np.sort(np.argsort(-sizes, kind="stable")[:most])
+    each = max(6, 6 * most // len(largest))
+    parts = [starts[at] + np.linspace(0, sizes[at] - 1, min(each, sizes[at])).astype(int) for at in largest]
+    _draw_tree(axes, structure, np.concatenate(parts), clusters, cut)
+    texts = []
+    for part, size in zip(parts, sizes[largest], strict=True):
+        texts += [f"{size:,}" if at == len(part) // 2 else "" for at in range(len(part))]
+    style.write_rows(axes, texts)
+    axes.set_xlabel(f"the {counted(len(largest), 'largest cluster')}, thinned, with sizes")
+
+
 def _draw_tree(
-    axes: Axes,
-    links: np.ndarray,
-    clusters: np.ndarray,
-    cut: float,
-    title: str,
-    structure: Structure,
+    axes: Axes, structure: Structure, leaves: np.ndarray, clusters: np.ndarray, cut: float
 ) -> None:
     """Join neighbouring runs of leaves, strongest link first. No recursion, so any depth is safe."""
-    count = len(clusters)
+    links, clusters, count = links_between(structure.links, leaves), clusters[leaves], len(leaves)
     sizes = np.bincount(clusters)
     shade = np.cumsum(sizes > 1)
     other_end, middle, level = list(range(count)), list(map(float, range(count))), [1.0] * count
@@ -213,9 +206,7 @@ def _draw_tree(
         a, b = middle[first], middle[gap + 1]
         lines.append([(level[first], a), (link, a), (link, b), (level[gap + 1], b)])
         inside = clusters[gap] == clusters[gap + 1]
-        colours.append(
-            style.COLOURS[shade[clusters[gap]] % len(style.COLOURS)] if inside else style.GREY
-        )
+        colours.append(style.COLOURS[shade[clusters[gap]] % len(style.COLOURS)] if inside else style.GREY)
         other_end[first], other_end[last], middle[first], level[first] = (
             last,
             first,
@@ -229,8 +220,12 @@ def _draw_tree(
         autolim=False,
     )
     axes.axvline(cut, color=style.INK, linestyle="--", linewidth=1)
-    axes.set(xlim=(1.005, structure.floor - 0.01), ylim=(count - 0.4, -0.6), yticks=[], title=title)
-    axes.set_xlabel(f"weakest |{structure.method.title()} correlation| in the cluster")
+    axes.set(
+        xlim=(1.005, max(structure.floor, min(cut, structure.links.min(initial=1))) - 0.01),
+        ylim=(count - 0.4, -0.6),
+        yticks=[],
+    )
+    axes.set_xlabel(f"weakest |{structure.method.title()} correlation| in a cluster")
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.locator_params("x", nbins=6)
     axes.spines["left"].set_visible(False)
@@ -239,9 +234,7 @@ def _draw_tree(
 def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: bool) -> Axes:
     count, total = len(matrix), len(result.structure.leaves)
     step = 1 if count <= LABELLED_CELLS else -(-count // 20)
-    texts = [
-        style.label(name, 28) if at % step == 0 else "" for at, name in enumerate(matrix.index)
-    ]
+    texts = [style.label(name, 28) if at % step == 0 else "" for at, name in enumerate(matrix.index)]
     edge, side = style.margin(texts, 7.5), float(np.clip(0.14 * count, 4.6, 6.4))
     figure = style.Picture((edge + side + 1.1, edge + side + 0.65))
     axes = style.panel(figure, edge, edge, side, side)
@@ -264,9 +257,7 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
     )
     for below in (False, True):
         style.write_rows(axes, texts, matrix.index.isin(result.features), 7.5, below)
-    part = (
-        f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
-    )
+    part = f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
     axes.set_title(
         f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"),
         size=10,

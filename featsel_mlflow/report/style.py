@@ -87,8 +87,8 @@ def png(figure: Figure) -> bytes:
 
     canvas, out = FigureCanvasAgg(figure), BytesIO()
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        canvas.draw()  # type: ignore[no-untyped-call]
-    Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB").save(  # type: ignore[no-untyped-call]
+        canvas.draw()
+    Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB").save(
         out, "png", compress_level=2
     )
     return out.getvalue()
@@ -105,9 +105,7 @@ def panel(figure: Figure, left: float, bottom: float, width: float, height: floa
 
 def label(name: str, longest: int = LONGEST_LABEL) -> str:
     """One short line that the installed fonts can draw. Long names keep both their ends."""
-    text = "".join(
-        char if _drawable(char) else f"\\u{ord(char):04x}" for char in " ".join(name.split())
-    )
+    text = "".join(char if _drawable(char) else f"\\u{ord(char):04x}" for char in " ".join(name.split()))
     keep = min(len(text), longest)
     short = text
     while _cells(short) > longest:
@@ -151,9 +149,7 @@ def write_rows(
                 va="center_baseline",
             )
         else:
-            axes.text(
-                -0.012, at, text, style, transform=axes.get_yaxis_transform(), va="center_baseline"
-            )
+            axes.text(-0.012, at, text, style, transform=axes.get_yaxis_transform(), va="center_baseline")
 
 
 def _cells(text: str) -> int:

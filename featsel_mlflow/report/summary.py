@@ -13,9 +13,7 @@ def summary(result: Selection) -> list[str]:
 
 def cautions(result: Selection) -> list[str]:
     """What to read before trusting the list."""
-    lines = (
-        [f"This list is partial: the best found before {result.partial}."] if result.partial else []
-    )
+    lines = [f"This list is partial: the best found before {result.partial}."] if result.partial else []
     lines += result.warnings
     if isinstance(result, SearchResult):
         if result.estimate.low <= result.chance:
@@ -62,13 +60,7 @@ def threshold_text(threshold: float) -> str:
 def figure(value: float) -> str:
     if math.isnan(value):
         return "n/a"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.3f}"
-        if abs(value) >= 0.01
-        else f"{value:.2g}"
-    )
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"
 
 
 def loading_code(run_id: str | None) -> str:

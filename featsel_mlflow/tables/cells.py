@@ -1,5 +1,6 @@
 """Columns of text as numbers, booleans, dates or categories."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -58,14 +59,20 @@ def mask_markers(frame: pd.DataFrame, missing: Sequence[str]) -> pd.DataFrame:
 
 
 def _rows_of_data(names: list[str], texts: list[pa.ChunkedArray]) -> np.ndarray:
-    """Not the empty rows, nor the header again where files were joined."""
+    """Not the empty rows, the header again where files were joined, or a closing row of totals."""
     empty, header = np.ones((2, len(texts[0])), bool)
     for name, text in zip(names, texts, strict=True):
         empty &= pc.equal(text, "").to_numpy()
         header &= pc.equal(text, name).to_numpy()
         if not (empty.any() or header.any()):
             break
-    return np.asarray(~(empty | header))
+    wanted = ~(empty | header)
+    for last in np.flatnonzero(wanted)[-1:]:
+        label = texts[0][last].as_py()
+        if re.fullmatch(r"(?i)(grand )?totals?:?|sum", label) and texts[0].index(label).as_py() == last:
+            _warn(f"The last row, {label!r}, was left out as a row of totals.")
+            wanted[last] = False
+    return np.asarray(wanted)
 
 
 def _plain_numbers(text: pa.ChunkedArray) -> np.ndarray | None:
@@ -80,12 +87,7 @@ def _plain_numbers(text: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _is_saved_index(name: str, place: int, column: np.ndarray | pd.Series) -> bool:
-    return (
-        place == 0
-        and name == "Unnamed: 0"
-        and column.dtype.kind == "i"
-        and pd.Index(column).is_unique
-    )
+    return place == 0 and name == "Unnamed: 0" and column.dtype.kind == "i" and pd.Index(column).is_unique
 
 
 def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -105,9 +107,7 @@ def _decimal_mark(texts: list[pa.ChunkedArray], delimiter: str) -> str | None:
     samples = [chunk for text in texts[:2000] for chunk in text[:200].chunks]
     bare = _bare(pa.chunked_array(samples, pa.string()))
     telling = ~_fits(bare, _EITHER_WAY)
-    points, commas = (
-        (_fits(bare, _STYLES[mark]) & telling & _fits(bare, "[.,]")).sum() for mark in ".,"
-    )
+    points, commas = ((_fits(bare, _STYLES[mark]) & telling & _fits(bare, "[.,]")).sum() for mark in ".,")
     return "," if commas > points else "." if points or delimiter == "," or not texts else None
 
 
@@ -119,9 +119,7 @@ def _interpret(name: str, text: pa.ChunkedArray, mark: str | None) -> np.ndarray
     if numbers is not None:
         column = np.append(numbers, np.nan)[codes]
         whole = (
-            not np.isnan(column).any()
-            and (column == np.floor(column)).all()
-            and np.abs(column).max() < 2**53
+            not np.isnan(column).any() and (column == np.floor(column)).all() and np.abs(column).max() < 2**53
         )
         return column.astype(int) if whole else column
     series = text.to_pandas().rename(name)
@@ -136,9 +134,7 @@ def _interpret(name: str, text: pa.ChunkedArray, mark: str | None) -> np.ndarray
     return series if dates is None else dates
 
 
-def _numbers(
-    name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str | None
-) -> np.ndarray | None:
+def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str | None) -> np.ndarray | None:
     """The labels as numbers, if the column is one of numbers with at most a few stray words."""
     bare = _bare(labels)
     fits = {each: _fits(bare, _STYLES[each]) for each in ".,"}
@@ -156,8 +152,7 @@ def _numbers(
     stray = ~good & ~_fits(labels, _NO_NUMBER)
     share = counts[stray].sum() / counts.sum()
     if stray.any() and not (
-        share <= 0.02
-        or (stray.sum() <= MOST_STRAY_WORDS and good.sum() > 4 * stray.sum() and share < 0.5)
+        share <= 0.02 or (stray.sum() <= MOST_STRAY_WORDS and good.sum() > 4 * stray.sum() and share < 0.5)
     ):
         if share < 0.2:
             _warn(
@@ -169,12 +164,8 @@ def _numbers(
             f"Column {name!r} holds numbers, so {listed(labels.filter(stray).to_pylist(), 3)} "
             f"({counted(counts[stray].sum(), 'cell')}) is read as missing."
         )
-    plain = pc.replace_substring(
-        pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", "."
-    )
-    numbers = (
-        pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()
-    )
+    plain = pc.replace_substring(pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", ".")
+    numbers = pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()
     return np.asarray(np.where(_fits(labels, "%"), numbers / 100, numbers))
 
 

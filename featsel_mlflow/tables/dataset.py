@@ -70,9 +70,7 @@ class Dataset:
             reasons = "; ".join(f"{each.feature!r}: {each.reason}" for each in decided[:8])
             raise InputError(f"No usable column is left ({reasons}). Use keep to force one in.")
         unchanged = np.array_equal(usable, np.arange(len(names)))
-        return replace(
-            self, table=self.table if unchanged else self.table.take(usable), decisions=decided
-        )
+        return replace(self, table=self.table if unchanged else self.table.take(usable), decisions=decided)
 
     def strata(self) -> np.ndarray:
         return _strata(self.target, self.table.rows)
@@ -142,19 +140,13 @@ def _roles(
     if not names:
         raise InputError("The table has no column besides the target. Is its delimiter unusual?")
     given = {role: getattr(settings, role, None) for role in ("group", "time")}
-    roles = {
-        role: find_column(name, names, role) for role, name in given.items() if name is not None
-    }
+    roles = {role: find_column(name, names, role) for role, name in given.items() if name is not None}
     forced = match_columns(settings.keep, names, "keep")
-    dropped = match_columns(
-        settings.drop, {**names, target.name: None} if target else names, "drop"
-    )
+    dropped = match_columns(settings.drop, {**names, target.name: None} if target else names, "drop")
     if both := forced & dropped:
         raise InputError(f"Both keep and drop name {listed(sorted(both))}. Take it out of one.")
     if settings.max_features is not None and len(forced) > settings.max_features:
-        raise InputError(
-            f"keep names {len(forced)} columns, more than max_features={settings.max_features}."
-        )
+        raise InputError(f"keep names {len(forced)} columns, more than max_features={settings.max_features}.")
     reasons = {name: "named in drop" for name in dropped if name in names}
     reasons |= {name: f"the {role} column" for role, name in roles.items() if name not in forced}
     return roles, forced, [Decision(name, "settings", why) for name, why in sorted(reasons.items())]
@@ -170,9 +162,7 @@ def _group_codes(column: pd.Series) -> np.ndarray:
 
 
 def _times(column: pd.Series) -> np.ndarray:
-    column = typed(
-        column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column
-    )
+    column = typed(column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column)
     if is_category(column):
         raise InputError(
             f"The time column {column.name!r} holds text such as {listed(column.dropna().head(1))}. "

@@ -17,9 +17,7 @@ def parse_dates(text: pd.Series) -> pd.Series | None:
     """The column as dates if every value is one, and only one reading fits them all."""
     present = text.dropna()
     first = present.iloc[0] if len(present) else ""
-    readings = [
-        pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in _formats(first)
-    ]
+    readings = [pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in _formats(first)]
     whole = [dates.dt.tz_localize(None) for dates in readings if dates.count() == len(present)]
     if len(whole) == 2 and not whole[0].equals(whole[1]):
         message = (

@@ -22,9 +22,7 @@ class Split(NamedTuple):
 
 class Folds(NamedTuple):
     splits: list[Split]
-    units: (
-        np.ndarray
-    )  # rows of one unit are resampled together: a group, a record or a stretch of time
+    units: np.ndarray  # rows of one unit are resampled together: a group, a record or a stretch of time
 
 
 def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
@@ -51,14 +49,10 @@ def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
 
 def check_splittable(target: Target) -> None:
     if len(target.values) < MIN_ROWS:
-        raise InputError(
-            f"Too few rows: {len(target.values)} have a target, and a search needs {MIN_ROWS}."
-        )
+        raise InputError(f"Too few rows: {len(target.values)} have a target, and a search needs {MIN_ROWS}.")
     if target.classes is None:
         return
-    lonely = target.classes[
-        np.bincount(target.values.astype(int), minlength=target.class_count) < 2
-    ]
+    lonely = target.classes[np.bincount(target.values.astype(int), minlength=target.class_count) < 2]
     if len(lonely):
         raise InputError(
             f"In the target {target.name!r}, {listed(lonely)} has only one row, too few to split. "
@@ -72,12 +66,8 @@ def _units(data: Dataset, target: Target) -> np.ndarray:
     if data.groups is None:
         return records
     nodes = records.max() + data.groups.max() + 2
-    links = coo_array(
-        (np.ones(len(records)), (records, records.max() + 1 + data.groups)), (nodes, nodes)
-    )
-    return np.unique(connected_components(links, directed=False)[1][records], return_inverse=True)[
-        1
-    ]
+    links = coo_array((np.ones(len(records)), (records, records.max() + 1 + data.groups)), (nodes, nodes))
+    return np.unique(connected_components(links, directed=False)[1][records], return_inverse=True)[1]
 
 
 def _dealt(target: Target, units: np.ndarray, folds: int, seed: int) -> list[Split]:
@@ -92,9 +82,7 @@ def _dealt(target: Target, units: np.ndarray, folds: int, seed: int) -> list[Spl
         rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
         stratum = np.full(len(sizes), target.class_count)
         np.minimum.at(stratum, units, rarity)  # a mixed unit counts as its rarest class
-        runner_up = np.sort([len(np.unique(units[codes == code])) for code in np.unique(codes)])[
-            -2:
-        ][0]
+        runner_up = np.sort([len(np.unique(units[codes == code])) for code in np.unique(codes)])[-2:][0]
         folds = max(2, min(folds, int(runner_up)))
         order = np.lexsort([rng.random(len(sizes)), -sizes, stratum])
         seats = np.arange(len(sizes)) % folds

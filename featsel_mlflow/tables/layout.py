@@ -45,12 +45,8 @@ def text_cells(text: str) -> Cells:
     limits.check_shape(0, width)
     names, first = _header(rows, width)
     skipped = samples[delimiter][first - 1][1] if first else 0
-    body = text[
-        sum(map(len, islice(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), skipped))) :
-    ]
-    if re.search(
-        f'{re.escape(delimiter)} +"', body[:100_000]
-    ):  # Arrow would keep these quotes as text
+    body = text[sum(map(len, islice(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), skipped))) :]
+    if re.search(f'{re.escape(delimiter)} +"', body[:100_000]):  # Arrow would keep these quotes as text
         body = re.sub(f'("[^"]*")|(?<={re.escape(delimiter)}) +(?=")', r"\1", body)
     return Cells(names, _split(body, delimiter, width, skipped), delimiter)
 
@@ -105,9 +101,7 @@ def _header(rows: list[Row], width: int) -> tuple[list[str], int]:
     """The names, and the first row of data. Titles fill too few cells to be the header."""
     full = sorted(_filled(row) for row in rows if len(row) == width and _filled(row))
     if not full or full[-1] < 2:
-        raise InputError(
-            "It is empty" if not full else "It is not a table: no delimiter gives two columns"
-        )
+        raise InputError("It is empty" if not full else "It is not a table: no delimiter gives two columns")
     usual = max(2, 0.6 * full[len(full) // 2])
     at = next(
         (at for at, row in enumerate(rows) if _filled(row) >= usual and abs(len(row) - width) <= 1),
@@ -116,11 +110,7 @@ def _header(rows: list[Row], width: int) -> tuple[list[str], int]:
     if at is None:
         raise InputError("It is not a table: its lines have no common number of cells")
     top = [cell.strip() for cell in rows[at]]
-    body = [
-        [cell.strip() for cell in row]
-        for row in rows[at + 1 :]
-        if len(row) == width and _filled(row)
-    ]
+    body = [[cell.strip() for cell in row] for row in rows[at + 1 :] if len(row) == width and _filled(row)]
     if len(top) < width:  # the data has a cell more: a closing delimiter, or R's row names
         top = ["", *top] if any(row[-1] for row in body) else [*top, ""]
     if len(top) > width and top[-1]:
@@ -151,12 +141,7 @@ def _is_header(top: Row, body: list[Row]) -> bool:
     series = [float(name) for name in top if re.fullmatch(r"\d+(\.\d+)?", name)]
     steps = {round(b - a, 6) for a, b in pairwise(series)}
     # Positions, years and wavelengths rise in even steps, and data does not.
-    if (
-        len(series) >= 3
-        and len(series) + len(words) >= len(top) - 1
-        and len(steps) == 1
-        and min(steps) > 0
-    ):
+    if len(series) >= 3 and len(series) + len(words) >= len(top) - 1 and len(steps) == 1 and min(steps) > 0:
         return True
     return not like_data or 2 * unlike_data > len(words) > 0
 

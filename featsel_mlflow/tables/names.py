@@ -14,9 +14,7 @@ def find_column(name: object, names: Collection[str], role: str) -> str:
         return str(name)
     alike = [other for other in names if other.strip().casefold() == str(name).strip().casefold()]
     if len(alike) > 1:
-        raise InputError(
-            f"The {role} column {name!r} could be any of {listed(alike)}. Type it exactly."
-        )
+        raise InputError(f"The {role} column {name!r} could be any of {listed(alike)}. Type it exactly.")
     if not alike:
         raise unknown(f"{role} column", name, names)
     return alike[0]

@@ -42,18 +42,12 @@ def read_file(path: Path, settings: FileSettings) -> pd.DataFrame:
         if path.is_dir() or path.suffix.lower() in _ARROW_FORMATS:
             frame = tidy(_read_arrow(path), settings)
         elif path.suffix.lower() in _WORKBOOKS:
-            frame = typed_frame(
-                _workbook_cells(path, settings.sheet), settings.missing, settings.decimal
-            )
+            frame = typed_frame(_workbook_cells(path, settings.sheet), settings.missing, settings.decimal)
         else:
             text = _decode(_unpack(path), settings.encoding)
             frame = typed_frame(layout.text_cells(text), settings.missing, settings.decimal)
     except _DAMAGE as error:
-        hint = (
-            ""
-            if isinstance(error, InputError | PermissionError)
-            else " Is it damaged or cut short?"
-        )
+        hint = "" if isinstance(error, InputError | PermissionError) else " Is it damaged or cut short?"
         raise InputError(f"Cannot read {path.name}. {str(error).rstrip('.')}.{hint}") from error
     if not len(frame):
         raise InputError(f"Cannot read {path.name}. It has no rows of data.")
@@ -101,12 +95,19 @@ def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:
         workbook = CalamineWorkbook.from_path(path)
         if sheet is not None and sheet not in workbook.sheet_names:
             raise unknown("sheet", sheet, workbook.sheet_names)
-        rows = workbook.get_sheet_by_name(sheet or workbook.sheet_names[0]).to_python()
+        for name in [sheet] if sheet else workbook.sheet_names:
+            cells = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            if cells.width > 1 and cells.height > 1:  # not a cover page
+                return layout.grid_cells([list(map(_as_text, row)) for row in cells.to_python()])
     except CalamineError as error:
         raise ValueError(error) from error
-    return layout.grid_cells(
-        [[str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows]
+    raise InputError(
+        f"{f'The sheet {sheet!r}' if sheet else 'It'} has no rows of data in two or more columns"
     )
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def _unpack(path: Path) -> bytes:
@@ -123,9 +124,7 @@ def _unpack(path: Path) -> bytes:
         case ".zip":
             with zipfile.ZipFile(path) as archive:
                 names = [
-                    name
-                    for name in archive.namelist()
-                    if not name.endswith("/") and "__MACOSX" not in name
+                    name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name
                 ]
                 if len(names) != 1:
                     raise InputError(
@@ -150,7 +149,5 @@ def _decode(content: bytes, encoding: str | None) -> str:
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise InputError(
-            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding"
-        )
+        raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding")
     return str(match)

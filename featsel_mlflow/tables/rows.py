@@ -58,9 +58,7 @@ def sample_rows(keys: np.ndarray, strata: np.ndarray, size: int) -> np.ndarray:
     order = np.lexsort([keys, strata])
     _, starts, counts = np.unique(strata[order], return_index=True, return_counts=True)
     quotas = np.minimum(counts, np.maximum(np.ceil(counts * size / len(keys)), 100)).astype(int)
-    return np.concatenate(
-        [order[at : at + quota] for at, quota in zip(starts, quotas, strict=True)]
-    )
+    return np.concatenate([order[at : at + quota] for at, quota in zip(starts, quotas, strict=True)])
 
 
 def record_ids(values: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from featsel_mlflow.tables.table import Table
 
 MAX_LEVELS = 100_000
 _ID_NAME = re.compile(
-    r"(^|[\W_])(?i:id|uuid|key|index|row|subject|patient)$|[a-z](Id|ID)$|^(?i:id)[\W_]|#$|^Unnamed: "
+    r"(^|[\W_])(?i:id|uuid|key|index|row|subject|patient)$|([a-z]I[dD]|^[A-Z]ID)$|^(?i:id)[\W_]|#$|^Unnamed: "
 )
 
 

@@ -40,6 +40,9 @@ class Table:
         """The columns in name order, which settles every tie."""
         return np.array(sorted(range(self.width), key=self.names.tolist().__getitem__), int)
 
+    def in_file_order(self, columns: np.ndarray) -> list[str]:
+        return list(self.names[columns[np.argsort(self.positions[columns])]])
+
     def take(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> "Table":
         chosen = np.arange(self.width) if columns is None else columns
         values = np.empty((len(chosen), self.rows if rows is None else len(rows)))
@@ -68,9 +71,7 @@ class Table:
             known = like.labels.get(name) if like else None
             if known is not None or is_category(column):
                 if like is not None and known is None:
-                    raise InputError(
-                        f"Column {name!r} holds text in one table and numbers in the other."
-                    )
+                    raise InputError(f"Column {name!r} holds text in one table and numbers in the other.")
                 values[position], labels[name] = category_codes(column, known)
                 levels[position] = len(labels[name])
             else:
@@ -123,9 +124,7 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     return np.asarray(column.to_numpy(float, na_value=np.nan))
 
 
-def category_codes(
-    column: pd.Series, labels: pd.Index | None = None
-) -> tuple[np.ndarray, pd.Index]:
+def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[np.ndarray, pd.Index]:
     """Codes in the order of the labels' text, so that they do not depend on the order of rows."""
     if column.dtype == object:  # lists and other unhashable cells
         column = column.map(str, na_action="ignore")

@@ -44,9 +44,7 @@ class Target:
         if is_category(y):
             if task == "regression":
                 example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
-                raise InputError(
-                    f"Regression needs numbers, but {name!r} holds text {listed(example)}."
-                )
+                raise InputError(f"Regression needs numbers, but {name!r} holds text {listed(example)}.")
             target = cls(name, *_merge_spellings(y, name))
         else:
             numbers = as_numbers(y)

@@ -18,9 +18,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     elif ".csv" in endings or ".tsv" in endings or not endings:
         frame.to_csv(path, index=False, sep="\t" if ".tsv" in endings else ",")
     else:
-        raise InputError(
-            f"Cannot write {path.name}. End its name in .csv, .tsv, .parquet or .feather."
-        )
+        raise InputError(f"Cannot write {path.name}. End its name in .csv, .tsv, .parquet or .feather.")
 
 
 def write_for_spreadsheets(frame: pd.DataFrame, path: Path) -> None:
@@ -28,9 +26,7 @@ def write_for_spreadsheets(frame: pd.DataFrame, path: Path) -> None:
 
     def as_text(cell: Any) -> Any:
         return (
-            f"'{cell}"
-            if isinstance(cell, str) and cell.lstrip(" '").startswith(tuple("=+-@\t\r"))
-            else cell
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" '").startswith(tuple("=+-@\t\r")) else cell
         )
 
     text = {name: frame[name].map(as_text) for name in frame.select_dtypes(["object", "string"])}

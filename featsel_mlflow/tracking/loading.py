@@ -32,9 +32,7 @@ def load_features(
     `threshold` gives that threshold's list instead of the chosen one.
     """
     return list(
-        load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial)[
-            "features"
-        ]
+        load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial)["features"]
     )
 
 
@@ -48,9 +46,7 @@ def use_features(
 ) -> list[str]:
     """`load_features`, and a record in the active training run of which selection it used."""
     if mlflow.active_run() is None:
-        raise InputError(
-            "use_features needs an active run. Call it inside `with mlflow.start_run():`."
-        )
+        raise InputError("use_features needs an active run. Call it inside `with mlflow.start_run():`.")
     selection = load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial)
     mlflow.set_tags(
         {"featsel.selection": selection["run_id"], "featsel.n_features": len(selection["features"])}
@@ -109,14 +105,10 @@ def _latest(store: Store, experiment: str | None) -> Run:
     with store.asking_for("the latest run"):
         known = {each.name: each.experiment_id for each in store.client.search_experiments()}
         if experiment is not None and experiment not in known and experiment not in known.values():
-            raise InputError(
-                f"{unknown('experiment', experiment, known)} The store is {store.name}."
-            )
+            raise InputError(f"{unknown('experiment', experiment, known)} The store is {store.name}.")
         wanted = list(known.values()) if experiment is None else [known.get(experiment, experiment)]
         query = f"tags.`{STATUS}` = 'complete' and tags.`{KIND}` != '' and attributes.status = 'FINISHED'"
-        found = store.client.search_runs(
-            wanted, query, max_results=1, order_by=["attributes.end_time DESC"]
-        )
+        found = store.client.search_runs(wanted, query, max_results=1, order_by=["attributes.end_time DESC"])
     if not found:
         place = f"the experiment {experiment!r} of " if experiment else ""
         raise InputError(f"There is no finished selection in {place}{store.name}.")
@@ -125,20 +117,12 @@ def _latest(store: Store, experiment: str | None) -> Run:
 
 def _at_threshold(store: Store, run: Run, threshold: float) -> Run:
     with store.asking_for(f"the thresholds of run {run.info.run_id}"):
-        parent = (
-            store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
-        )
-        sweep = [
-            child
-            for child in children(store, parent)
-            if child.data.tags["featsel.role"] == "threshold"
-        ]
+        parent = store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
+        sweep = [child for child in children(store, parent) if child.data.tags["featsel.role"] == "threshold"]
     for child in sweep:
         if math.isclose(child.data.metrics.get("threshold", math.nan), float(threshold)):
             return child
-    tried = ", ".join(
-        sorted((child.data.params.get("threshold", "") for child in sweep), reverse=True)
-    )
+    tried = ", ".join(sorted((child.data.params.get("threshold", "") for child in sweep), reverse=True))
     raise InputError(
         f"Run {parent.info.run_id} did not try the threshold {threshold}. It has: {tried or 'none'}."
     )

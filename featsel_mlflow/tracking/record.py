@@ -37,9 +37,7 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
         "status": "partial" if result.partial else "complete",
         "description": "  \n".join(map(_as_markdown, summary.verdict(result))),
         "cautions": [_as_markdown(line) for line in summary.cautions(result)],
-        "parameters": {
-            name: as_text(value) for name, value in result.settings.items() if value is not None
-        },
+        "parameters": {name: as_text(value) for name, value in result.settings.items() if value is not None},
         "metrics": _metrics(result),
         "curves": _curves(search) if search else [],
         "dataset": {
@@ -56,9 +54,7 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
     for place, child in enumerate(children):
         if search and child["tags"]["featsel.role"] != "candidate":
             threshold = child["metrics"].get("threshold", 1.0)
-            failures += files.write_threshold_pictures(
-                search, threshold, folder / "images" / str(place)
-            )
+            failures += files.write_threshold_pictures(search, threshold, folder / "images" / str(place))
     return list(dict.fromkeys(failures))
 
 
@@ -102,13 +98,11 @@ def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
 
 def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
     trials = result.trials
-    worth_having = trials[
-        (trials.frontier | trials.chosen) & (trials.role != "baseline")
-    ].sort_values("n_features")
+    worth_having = trials[(trials.frontier | trials.chosen) & (trials.role != "baseline")].sort_values(
+        "n_features"
+    )
     sweep, children = result.sweep, []
-    for place, row in enumerate(
-        pd.concat([sweep, worth_having.assign(role="candidate")]).itertuples()
-    ):
+    for place, row in enumerate(pd.concat([sweep, worth_having.assign(role="candidate")]).itertuples()):
         size, ranker = (
             counted(row.n_features, "feature"),
             row.ranker if pd.notna(row.ranker) else None,

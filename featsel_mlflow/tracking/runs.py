@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -33,9 +34,7 @@ def start_run(
     tags = {KIND: kind, STATUS: "running", "featsel.version": __version__}
     with store.asking_for("a run"):
         if adopt and (run_id := os.environ.get("MLFLOW_RUN_ID")):
-            store.client.log_batch(
-                run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True
-            )
+            store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
             return run_id
         if (active := mlflow.active_run()) and experiment is None:
             experiment_id, tags[PARENT] = active.info.experiment_id, active.info.run_id
@@ -102,9 +101,7 @@ def log_record(store: Store, run_id: str, folder: Path, status: str = "FINISHED"
         "featsel.fingerprint": record["dataset"]["digest"],
     }
     curves = [Metric(name, value, _now(), step) for name, value, step in record["curves"]]
-    _log_values(
-        store, run_id, record["metrics"], _unlogged(record["parameters"], run), tags, curves
-    )
+    _log_values(store, run_id, record["metrics"], _unlogged(record["parameters"], run), tags, curves)
     _terminate(store, run_id, status, record["name"] if _has_random_name(run) else None)
     return link(store, run)
 
@@ -112,9 +109,7 @@ def log_record(store: Store, run_id: str, folder: Path, status: str = "FINISHED"
 def _experiment_id(store: Store, name: str | None) -> str:
     from mlflow.tracking import fluent
 
-    name = name or (
-        None if fluent._active_experiment_id else os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    )
+    name = name or (None if fluent._active_experiment_id else os.environ.get("MLFLOW_EXPERIMENT_NAME"))
     if name is None:
         return str(fluent._active_experiment_id or os.environ.get("MLFLOW_EXPERIMENT_ID") or "0")
     if store.client.get_experiment_by_name(name) is None:
@@ -129,8 +124,8 @@ def _has_random_name(run: Run) -> bool:
     """MLflow names a run like "gifted-owl-42" unless the user names it."""
     from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 
-    predicate, noun, number, *_ = [*run.info.run_name.split("-"), "", ""]
-    return predicate in _GENERATOR_PREDICATES and noun in _GENERATOR_NOUNS and number.isdigit()
+    name = re.fullmatch(r"(\w+)-(\w+)-\d+", run.info.run_name)
+    return bool(name and name[1] in _GENERATOR_PREDICATES and name[2] in _GENERATOR_NOUNS)
 
 
 def _unlogged(parameters: dict[str, str], run: Run) -> dict[str, str]:
@@ -149,9 +144,7 @@ def _log_child(
     from PIL import Image
 
     tags = child["tags"] | {PARENT: parent.info.run_id}
-    run_id = store.client.create_run(
-        parent.info.experiment_id, tags=tags, run_name=child["name"]
-    ).info.run_id
+    run_id = store.client.create_run(parent.info.experiment_id, tags=tags, run_name=child["name"]).info.run_id
     try:
         store.client.log_artifacts(run_id, str(folder / "children" / place))
         for path in sorted((folder / "images" / place).glob("*.png")):
@@ -174,8 +167,7 @@ def _log_values(
 ) -> None:
     store.client.log_batch(
         run_id,
-        [Metric(name, value, _now(), 0) for name, value in metrics.items() if value is not None]
-        + curves,
+        [Metric(name, value, _now(), 0) for name, value in metrics.items() if value is not None] + curves,
         [Param(name, str(value)) for name, value in parameters.items()],
         [RunTag(*tag) for tag in tags.items()],
         synchronous=True,
@@ -186,24 +178,18 @@ def _terminate(store: Store, run_id: str, status: str, name: str | None = None) 
     """Not `set_terminated`, which prints two links for every run, with the URI's credentials in them."""
     from mlflow.entities import RunStatus
 
-    store.client._tracking_client.store.update_run_info(
-        run_id, RunStatus.from_string(status), _now(), name
-    )
+    store.client._tracking_client.store.update_run_info(run_id, RunStatus.from_string(status), _now(), name)
 
 
 def _dataset(about: dict[str, Any]) -> DatasetInput:
-    columns = [
-        {"name": name, "type": kind, "required": False} for name, kind in about["types"].items()
-    ]
+    columns = [{"name": name, "type": kind, "required": False} for name, kind in about["types"].items()]
     dataset = Dataset(
         name=Path(about["name"]).name[:200] or "table",
         digest=about["digest"],
         source_type="local",
         source=json.dumps({"uri": about["name"]}),
         schema=json.dumps({"mlflow_colspec": columns[:_MOST_SCHEMA_COLUMNS]}),
-        profile=json.dumps(
-            {"num_rows": about["rows"], "num_elements": about["rows"] * len(columns)}
-        ),
+        profile=json.dumps({"num_rows": about["rows"], "num_elements": about["rows"] * len(columns)}),
     )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "feature selection")])
 

@@ -74,9 +74,7 @@ def open_store(uri: str | None = None, create: bool = False) -> Store:
         raise
     except Exception as error:  # each database driver has errors of its own
         cause = without_credentials(str(error)).splitlines()[0][:400]
-        raise InputError(
-            f"Cannot open the MLflow store at {without_credentials(uri)}: {cause}"
-        ) from None
+        raise InputError(f"Cannot open the MLflow store at {without_credentials(uri)}: {cause}") from None
     return Store(uri, client)
 
 
@@ -107,18 +105,13 @@ def _database_path(uri: str) -> Path:
 def launcher() -> psutil.Process | None:
     """The process that started this one, looking past the shell that `mlflow run` puts between."""
     shells = ("bash", "sh", "cmd", "cmd.exe")
-    return next(
-        (parent for parent in psutil.Process().parents() if parent.name() not in shells), None
-    )
+    return next((parent for parent in psutil.Process().parents() if parent.name() not in shells), None)
 
 
 @contextmanager
 def _one_at_a_time(uri: str) -> Iterator[None]:
     """Two runs must not create one database together. SQLite's lock is portable and dies with its holder."""
-    lock = (
-        Path(gettempdir())
-        / f"featsel-{sha256(f'{Path.home()} {uri}'.encode()).hexdigest()[:16]}.lock"
-    )
+    lock = Path(gettempdir()) / f"featsel-{sha256(f'{Path.home()} {uri}'.encode()).hexdigest()[:16]}.lock"
     with closing(sqlite3.connect(lock, timeout=120, isolation_level=None)) as connection:
         connection.execute("BEGIN EXCLUSIVE")
         yield
@@ -133,18 +126,16 @@ def _check_schema(uri: str, create: bool) -> None:
         return
     engine = sqlalchemy.create_engine(
         uri,
-        connect_args={"connect_timeout": PROBE_SECONDS}
-        if uri.startswith(("postgresql", "mysql"))
-        else {},
+        connect_args={"connect_timeout": PROBE_SECONDS} if uri.startswith(("postgresql", "mysql")) else {},
     )
     try:
         used = sqlalchemy.inspect(engine).has_table("experiments")
-        found = utils._get_schema_version(engine) if used else None  # type: ignore[no-untyped-call]
+        found = utils._get_schema_version(engine) if used else None
     finally:
         engine.dispose()
     if not used and not create:
         raise InputError(f"The database at {without_credentials(uri)} holds no MLflow store.")
-    if used and found != utils._get_latest_schema_revision():  # type: ignore[no-untyped-call]
+    if used and found != utils._get_latest_schema_revision():
         raise InputError(
             f"The store at {without_credentials(uri)} was made by another version of MLflow than the "
             f"{mlflow.__version__} in this environment, and was left untouched. Install the same version in both, "
@@ -167,7 +158,7 @@ def _check_server(uri: str) -> None:
             max_retries=0,
             timeout=PROBE_SECONDS,
             raise_on_status=False,
-        )  # type: ignore[no-untyped-call]
+        )
     except MlflowException:
         raise InputError(
             f"The tracking server at {without_credentials(uri)} is unreachable. Start it, or change MLFLOW_TRACKING_URI."

@@ -1,7 +1,9 @@
 """The list as a plain scikit-learn transformer, which loads where this package is not installed."""
 
+import logging
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,22 +30,17 @@ def log_transformer(
     transformer = ColumnTransformer(
         [("selected", "passthrough", list(types))], verbose_feature_names_out=False
     )
-    transformer.set_output(transform="pandas").fit(
-        pd.DataFrame(0.0, index=[0], columns=list(types))
-    )
+    transformer.set_output(transform="pandas").fit(pd.DataFrame(0.0, index=[0], columns=list(types)))
     schema = Schema([ColSpec(kind, name) for name, kind in types.items()])
     model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, _quiet():
         path = Path(folder) / NAME
         mlflow.sklearn.save_model(
             transformer,
             str(path),
             mlflow_model=Model(run_id=run_id, model_id=model_id),
             signature=ModelSignature(schema, schema),
-            pyfunc_predict_fn="transform",
-            pip_requirements=[
-                f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")
-            ],
+            pip_requirements=[f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")],
         )
         shutil.copy(features_file, path)
         client.log_model_artifacts(model_id, str(path))
@@ -53,8 +50,18 @@ def log_transformer(
         name, _, alias = register.partition("@")
         with suppress(MlflowException):  # it exists already; any other fault shows in the next call
             client.create_registered_model(name)
-        number = client.create_model_version(
-            name, f"models:/{model_id}", run_id, model_id=model_id
-        ).version
+        number = client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version
         if alias:
             client.set_registered_model_alias(name, alias, number)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """MLflow warns that a transformer has no `predict`, and so no pyfunc flavour."""
+    logger = logging.getLogger("mlflow.sklearn")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

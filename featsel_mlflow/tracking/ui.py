@@ -24,9 +24,7 @@ def show(reference: str | None, port: int) -> int:
     store = open_store()
     try:
         run = find_run(store, reference)
-        run = (
-            store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
-        )
+        run = store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
     except InputError:
         if reference:
             raise

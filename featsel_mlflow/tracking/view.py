@@ -24,20 +24,14 @@ def markdown_link(store: Store, path: str, compare: bool) -> str:
 
 def save_view(store: Store, experiment_id: str, run_id: str, name: str) -> None:
     view = {"name": name, "createdAt": int(time.time() * 1000), "state": json.dumps(_state(run_id))}
-    store.client.set_experiment_tag(
-        experiment_id, f"mlflow.sharedViewState.{run_id}", json.dumps(view)
-    )
+    store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{run_id}", json.dumps(view))
 
 
 def link_from_experiment(store: Store, experiment_id: str, link: str) -> None:
     """Replace our own line in the description, and leave the user's."""
     description = store.client.get_experiment(experiment_id).tags.get(NOTE, "")
-    theirs = "\n".join(
-        line for line in description.split("\n") if not line.startswith(_LATEST)
-    ).rstrip()
-    store.client.set_experiment_tag(
-        experiment_id, NOTE, f"{theirs}\n\n" * bool(theirs) + _LATEST + link
-    )
+    theirs = "\n".join(line for line in description.split("\n") if not line.startswith(_LATEST)).rstrip()
+    store.client.set_experiment_tag(experiment_id, NOTE, f"{theirs}\n\n" * bool(theirs) + _LATEST + link)
 
 
 def _state(run_id: str) -> dict[str, Any]:
@@ -66,8 +60,7 @@ def _state(run_id: str) -> dict[str, Any]:
         "orderByKey": "metrics.`n_features`",
         "orderByAsc": False,
         "selectedColumns": [
-            f"metrics.`{name}`"
-            for name in ("threshold", "n_features", "cv_score", "score_difference")
+            f"metrics.`{name}`" for name in ("threshold", "n_features", "cv_score", "score_difference")
         ],
         "runsExpanded": {run_id: True},
         "runsHiddenMode": "SHOW_ALL",
@@ -79,6 +72,7 @@ def _state(run_id: str) -> dict[str, Any]:
                 "display": True,
                 "isReordered": True,
                 "columns": 2 if len(charts) > 1 else 1,
+                "cardHeight": 360 if len(charts) > 1 else 1100,
                 **shown,
             }
             for name, charts in sections.items()

@@ -21,7 +21,8 @@ from featsel_mlflow.settings import FilterRun, SearchRun
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.workflow import publishing, workspace
 from featsel_mlflow.workflow.interrupts import Interrupt, gentle_stop
-from featsel_mlflow.wrapper.search import Oversight, prepare_search, run_search
+from featsel_mlflow.wrapper.preparation import prepare_search
+from featsel_mlflow.wrapper.search import Oversight, run_search
 from featsel_mlflow.wrapper.trials import Trial
 from featsel_mlflow.wrapper.workers import Stopped
 
@@ -122,9 +123,7 @@ def _tracked(
 def _read(settings: Run) -> tuple[pd.DataFrame, Run]:
     if settings.data is None:
         console.print("No data given, so this is the bundled breast-cancer example.")
-        return sources.example(), replace(
-            settings, target=settings.target or sources.EXAMPLE_TARGET
-        )
+        return sources.example(), replace(settings, target=settings.target or sources.EXAMPLE_TARGET)
     return sources.read(settings.data, settings), settings
 
 

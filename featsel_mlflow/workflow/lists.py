@@ -33,11 +33,7 @@ def difference(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     left, swapped = [], []
     for name in (name for name in old["features"] if name not in after):
         twin = next(
-            (
-                other
-                for other in entered
-                if other in old["clusters"][name] or name in new["clusters"][other]
-            ),
+            (other for other in entered if other in old["clusters"][name] or name in new["clusters"][other]),
             None,
         )
         if twin is None:

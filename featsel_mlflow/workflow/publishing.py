@@ -99,7 +99,5 @@ def _log(store: "Store", run_id: str, folder: Path, status: str, resumes: str | 
     # Only a partial run is worth resuming.
     for done in [record["run_id"], *filter(None, [resumes])]:
         keep_trials = record["status"] == "partial" and done != resumes
-        shutil.rmtree(
-            workspace(done) / "results" if keep_trials else workspace(done), ignore_errors=True
-        )
+        shutil.rmtree(workspace(done) / "results" if keep_trials else workspace(done), ignore_errors=True)
     return link

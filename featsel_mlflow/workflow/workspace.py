@@ -25,9 +25,7 @@ def workspace(run_id: str) -> Path:
         raise InputError(f"{run_id!r} is not the id of a run.")
     root = user_state_path("featsel")
     nearest = next(path for path in (root, *root.parents) if path.exists())
-    return (
-        (root if os.access(nearest, os.W_OK) else Path(gettempdir()) / "featsel") / "runs" / run_id
-    )
+    return (root if os.access(nearest, os.W_OK) else Path(gettempdir()) / "featsel") / "runs" / run_id
 
 
 def begin(run_id: str, settings: SearchRun, fingerprint: str) -> Path:
@@ -38,9 +36,7 @@ def begin(run_id: str, settings: SearchRun, fingerprint: str) -> Path:
         shutil.copy(path, folder)
     typed = {name: without_credentials(as_text(value)) for name, value in asdict(settings).items()}
     typed |= {
-        name: os.path.abspath(typed[name])
-        for name in ("data", "test_data")
-        if os.path.exists(typed[name])
+        name: os.path.abspath(typed[name]) for name in ("data", "test_data") if os.path.exists(typed[name])
     }
     owner = [os.getpid(), psutil.Process().create_time()]
     (folder / "search.json").write_text(
@@ -53,16 +49,10 @@ def resumed_settings(settings: SearchRun) -> SearchRun:
     """With no table named, the earlier run's settings fill in. Any that differ are refused."""
     earlier = checked(SearchRun(**_earlier(settings)["settings"]))
     if settings.data is None:
-        defaults = [
-            each.name for each in fields(settings) if getattr(settings, each.name) == each.default
-        ]
+        defaults = [each.name for each in fields(settings) if getattr(settings, each.name) == each.default]
         settings = replace(
             settings,
-            **{
-                name: getattr(earlier, name)
-                for name in defaults
-                if name not in ("timeout", "scheduler")
-            },
+            **{name: getattr(earlier, name) for name in defaults if name not in ("timeout", "scheduler")},
         )
     changes = [
         f"{name} was {as_text(was) or 'not set'} and is now {as_text(now) or 'not set'}"
@@ -70,17 +60,13 @@ def resumed_settings(settings: SearchRun) -> SearchRun:
         if name not in _FREE and was != now
     ]
     if changes:
-        raise InputError(
-            f"Cannot resume {settings.resume} with changed settings: {'; '.join(changes)}."
-        )
+        raise InputError(f"Cannot resume {settings.resume} with changed settings: {'; '.join(changes)}.")
     return settings
 
 
 def check_same_data(settings: SearchRun, fingerprint: str) -> None:
     if _earlier(settings)["fingerprint"] != fingerprint:
-        raise InputError(
-            f"Cannot resume {settings.resume}: the data has changed since. Start a new run."
-        )
+        raise InputError(f"Cannot resume {settings.resume}: the data has changed since. Start a new run.")
 
 
 def _earlier(settings: SearchRun) -> dict[str, Any]:
@@ -98,8 +84,6 @@ def _earlier(settings: SearchRun) -> dict[str, Any]:
 def _is_alive(pid: int, started: float) -> bool:
     try:
         process = psutil.Process(pid)
-        return (
-            pid != os.getpid() and abs(process.create_time() - started) < 2 and is_running(process)
-        )
+        return pid != os.getpid() and abs(process.create_time() - started) < 2 and is_running(process)
     except psutil.Error:
         return False

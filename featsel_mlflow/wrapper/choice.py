@@ -20,9 +20,7 @@ class Judge:
     max_features: int | None
 
     def tolerance(self, trials: list[Trial]) -> float:
-        return (
-            TOLERANCE * self.unit(trials) if self.given_tolerance is None else self.given_tolerance
-        )
+        return TOLERANCE * self.unit(trials) if self.given_tolerance is None else self.given_tolerance
 
     def choose(self, trials: list[Trial]) -> Trial:
         return trials[self.choices(trials, np.array([[trial.score for trial in trials]]))[0]]
@@ -46,9 +44,7 @@ class Judge:
         """
         longest = reference(trials)
         errors = np.array([self.resampler.error(trial, longest) for trial in trials])
-        floor = (
-            scores[:, [trials.index(longest)]] - self.tolerance(trials) - HARM * self.unit(trials)
-        )
+        floor = scores[:, [trials.index(longest)]] - self.tolerance(trials) - HARM * self.unit(trials)
         allowed = np.array([self.allows(trial) for trial in trials])
         safe = allowed & (scores - DOUBT * errors >= floor)
         return np.asarray(np.where(safe.any(axis=1, keepdims=True), safe, allowed))

@@ -22,9 +22,7 @@ class Encoder:
                 column = X[:, self.numeric[place]]
                 self.fill[place] = 0 if np.isnan(column).all() else np.nanmedian(column)
         indicators = [
-            (column, level)
-            for column in np.flatnonzero(levels)
-            for level in _commonest(X[:, column])
+            (column, level) for column in np.flatnonzero(levels) for level in _commonest(X[:, column])
         ]
         self.coded, self.codes = np.array(indicators, int).reshape(-1, 2).T
         self.owners = np.concatenate([self.numeric, self.gappy, self.coded])
@@ -40,9 +38,7 @@ class Encoder:
 
     def _numbers(self, X: np.ndarray) -> np.ndarray:
         numbers = X[:, self.numeric]
-        return np.asarray(
-            (np.where(np.isnan(numbers), self.fill, numbers) - self.centre) / self.unit
-        )
+        return np.asarray((np.where(np.isnan(numbers), self.fill, numbers) - self.centre) / self.unit)
 
 
 def _commonest(codes: np.ndarray) -> np.ndarray:

@@ -38,17 +38,13 @@ def divide(data: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
     size = search_rows(data.table.width)
     if data.table.rows <= 2 * size:
         return data, None
-    keys = np.arange(
-        data.table.rows
-    )  # the rows are in hash order, so copies of a record stay together
+    keys = np.arange(data.table.rows)  # the rows are in hash order, so copies of a record stay together
     if data.groups is not None and len(np.unique(data.groups)) >= 200:
         keys = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
     strata = data.strata()
     searched = np.zeros(len(keys), bool)
     searched[sample_rows(keys, strata, size)] = True
-    scarce = np.isin(
-        strata, np.flatnonzero(np.bincount(strata.astype(int)) < 200)
-    )  # needed on both sides
+    scarce = np.isin(strata, np.flatnonzero(np.bincount(strata.astype(int)) < 200))  # needed on both sides
     return data.take(np.flatnonzero(searched)), data.take(np.flatnonzero(~searched | scarce))
 
 
@@ -56,28 +52,20 @@ def confirm(race: Race, rest: Dataset) -> tuple[Judge, list[Trial]]:
     """Score the finalists' lists, now fixed, on the rows that the search left alone."""
     complete, bench = race.complete, race.whole.bench
     chosen = race.judge.choose(complete)
-    longer = [
-        trial
-        for trial in frontier(complete)
-        if trial.size > chosen.size and race.judge.allows(trial)
-    ]
+    longer = [trial for trial in frontier(complete) if trial.size > chosen.size and race.judge.allows(trial)]
     finalists = dict.fromkeys([reference(complete), chosen, *longer[: FINALISTS - 2], *longer[-1:]])
     problem = Problem(rest, bench.problem.metric)
     bench.workers.send(problem)
     folds = make_folds(rest, CONFIRMING_FOLDS, bench.settings.seed)
     tasks = {
         trial: [
-            bench.workers.submit(
-                bench.workers.fit, problem, bench.model, split, np.sort(trial.columns)
-            )
+            bench.workers.submit(bench.workers.fit, problem, bench.model, split, np.sort(trial.columns))
             for split in folds.splits
         ]
         for trial in finalists
     }
     confirmed = []
-    for trial, fits in (
-        (trial, list(map(bench.workers.result, each))) for trial, each in tasks.items()
-    ):
+    for trial, fits in ((trial, list(map(bench.workers.result, each))) for trial, each in tasks.items()):
         predictions = [fit.predictions for fit in fits if fit.predictions is not None]
         confirmed.append(
             Trial(
@@ -91,9 +79,7 @@ def confirm(race: Race, rest: Dataset) -> tuple[Judge, list[Trial]]:
             )
         )
     resampler = Resampler(problem, folds, bench.settings.seed)
-    return Judge(
-        resampler, race.judge.chance, race.judge.given_tolerance, race.judge.max_features
-    ), confirmed
+    return Judge(resampler, race.judge.chance, race.judge.given_tolerance, race.judge.max_features), confirmed
 
 
 def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, data: Dataset) -> TestRows:
@@ -105,9 +91,7 @@ def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, data: Dataset) -> T
     values = target.encode(frame[target.name] if y is None else y).values
     known = np.flatnonzero(~np.isnan(values))
     if len(np.unique(values[known])) < 2:
-        raise InputError(
-            f"In test_data, the target {target.name!r} does not vary, so no score is defined."
-        )
+        raise InputError(f"In test_data, the target {target.name!r} does not vary, so no score is defined.")
     return TestRows(
         Table.from_frame(frame[list(data.table.names)].iloc[known], like=data.table), values[known]
     )

@@ -28,15 +28,14 @@ def across_thresholds(folds: list[Fold], whole: Fold, sweep: list[Trial]) -> pd.
         frame = _measure(folds, whole, trial, leaders, PERMUTED, baseline)
         frame.insert(0, "threshold", trial.recipe.threshold if trial is not baseline else 1.0)
         frame.insert(1, "list", trial.role)
-        frames.append(
-            frame.assign(cluster_size=np.bincount(leaders, minlength=len(names))[trial.columns])
-        )
+        frames.append(frame.assign(cluster_size=np.bincount(leaders, minlength=len(names))[trial.columns]))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
 def of_choice(folds: list[Fold], whole: Fold, chosen: Trial, stand_ins: np.ndarray) -> pd.DataFrame:
     """A fold that picked a near-copy of a chosen column counts toward that column."""
-    return _measure(folds, whole, chosen, stand_ins, PERMUTED_IN_CHOICE, None)
+    frame = _measure(folds, whole, chosen, stand_ins, PERMUTED_IN_CHOICE, None).set_index("feature")
+    return frame.drop(columns=["cluster_importance", "cluster_importance_std"])
 
 
 def _measure(
@@ -64,9 +63,7 @@ def _measure(
 
     def permuted(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
         fold, columns = pair
-        return _losses(
-            fold, columns, [np.flatnonzero(leaders[columns] == leader) for leader in leading]
-        )
+        return _losses(fold, columns, [np.flatnonzero(leaders[columns] == leader) for leader in leading])
 
     measured["permutation_importance"][:, leading] = workers.map(permuted, pairs)
     if baseline is not None:

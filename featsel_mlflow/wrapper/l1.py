@@ -14,9 +14,7 @@ _LIBLINEAR = Lock()  # its random state is global, so two threads would make eac
 
 
 def entry_order(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
-    return fold.memo.get(("l1", candidates.tobytes()), lambda: _whole_order(fold, candidates))[
-        :count
-    ]
+    return fold.memo.get(("l1", candidates.tobytes()), lambda: _whole_order(fold, candidates))[:count]
 
 
 def _whole_order(fold: Fold, candidates: np.ndarray) -> np.ndarray:
@@ -51,16 +49,12 @@ def _logistic_path(design: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     classes = np.unique(y)
     members = [y == label for label in classes[len(classes) == 2 :]]
-    first = 1 / max(
-        1e-9, *(np.abs(design.T @ (member - member.mean())).max() for member in members)
-    )
+    first = 1 / max(1e-9, *(np.abs(design.T @ (member - member.mean())).max() for member in members))
     path = np.zeros((design.shape[1], PATH_STEPS))
     for step, strength in enumerate(first * np.geomspace(1.02, 300, PATH_STEPS)):
         model = LogisticRegression(
             C=strength, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0
         )
         with _LIBLINEAR:
-            path[:, step] = np.max(
-                [np.abs(model.fit(design, member).coef_[0]) for member in members], axis=0
-            )
+            path[:, step] = np.max([np.abs(model.fit(design, member).coef_[0]) for member in members], axis=0)
     return path

@@ -49,9 +49,7 @@ _FOR_CLASSES: dict[str, Weighted] = {
     "roc_auc": _auc,
     "roc_auc_ovr": _auc,
     "accuracy": lambda y, scores, weights: _mean(scores.argmax(axis=1) == y, weights),
-    "neg_log_loss": lambda y, scores, weights: _mean(
-        np.log(_of_truth(y, scores).clip(2.0**-52)), weights
-    ),
+    "neg_log_loss": lambda y, scores, weights: _mean(np.log(_of_truth(y, scores).clip(2.0**-52)), weights),
 }
 _FOR_NUMBERS: dict[str, Weighted] = {
     "r2": _r2,
@@ -117,9 +115,7 @@ def make_metric(metric: Any, target: Target) -> Metric:
             raise ValueError("it is meant for the other task")
         made.chance(target, *[np.arange(len(target.values))] * 2)
     except (ValueError, AttributeError) as error:
-        raise InputError(
-            f"The metric {metric} does not suit this {target.task}: {error}"
-        ) from error
+        raise InputError(f"The metric {metric} does not suit this {target.task}: {error}") from error
     return made
 
 

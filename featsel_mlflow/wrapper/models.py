@@ -1,6 +1,6 @@
 """The models that judge a list. To add one, add a row to `MODELS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Protocol
@@ -24,7 +24,7 @@ class Fitted(Protocol):
         """Values, or for classes a column of scores each: probabilities where the model has them."""
 
 
-class Model(Protocol):
+class Model(Hashable, Protocol):
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> Fitted: ...
 
 
@@ -48,9 +48,7 @@ class Boosting:
             "num_leaves": 15,
             "max_bin": 63,
             "min_data_in_leaf": leaf_rows,
-            "histogram_pool_size": max(
-                1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)
-            ),
+            "histogram_pool_size": max(1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)),
             "force_col_wise": True,
             "metric": "None",
             "num_threads": 1,
@@ -60,9 +58,7 @@ class Boosting:
         # LightGBM holds the target in float32, where an offset would swamp it.
         centre, unit = (0.0, 1.0) if self.classes else (y.mean(), y.std() or 1.0)
         categories = np.flatnonzero(levels).tolist()
-        dataset = lightgbm.Dataset(
-            X, (y - centre) / unit, categorical_feature=categories, params=parameters
-        )
+        dataset = lightgbm.Dataset(X, (y - centre) / unit, categorical_feature=categories, params=parameters)
         booster = lightgbm.Booster(parameters, dataset)
         for _ in range(ROUNDS):
             if booster.update():
@@ -82,9 +78,7 @@ class _Trees:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         out = self.booster.predict(X, num_threads=1)
-        return (
-            np.column_stack([1 - out, out]) if self.classes == 2 else out * self.unit + self.centre
-        )
+        return np.column_stack([1 - out, out]) if self.classes == 2 else out * self.unit + self.centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +91,7 @@ class Estimator:
 
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> Fitted:
         impute = not (
-            hasattr(self.template, "__sklearn_tags__")
-            and get_tags(self.template).input_tags.allow_nan
+            hasattr(self.template, "__sklearn_tags__") and get_tags(self.template).input_tags.allow_nan
         )
         encode = Encoder(X, levels, impute, self.standardise)
         encoded = encode(X)
@@ -155,9 +148,7 @@ def _lightgbm(target: Target, seed: int) -> Model:
 def _random_forest(target: Target, seed: int) -> Model:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    forest = (
-        RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
-    )
+    forest = RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
     forest.set_params(min_samples_leaf=max(2, len(target.values) // 1000), random_state=seed)
     return Estimator(forest, _codes(target), standardise=True)
 
@@ -165,9 +156,7 @@ def _random_forest(target: Target, seed: int) -> Model:
 def _linear(target: Target, seed: int) -> Model:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    return Linear(
-        LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True
-    )
+    return Linear(LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True)
 
 
 class Linear(Estimator):
@@ -195,18 +184,17 @@ def make_model(model: Any, target: Target, seed: int) -> Model:
         )
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"Cannot make an estimator from model={model!r}: {error}") from error
-    if hasattr(template, "__sklearn_tags__") and (
-        is_regressor if target.classify else is_classifier
-    )(template):
+    if hasattr(template, "__sklearn_tags__") and (is_regressor if target.classify else is_classifier)(
+        template
+    ):
         raise InputError(
             f"{type(template).__name__} does not suit the task, which is {target.task}. Change the model or set task."
         )
     parameters = template.get_params()
     # Folds already run in parallel, and an unseeded model would make the list change from run to run.
-    fixed = {name: 1 for name in parameters if name.endswith("n_jobs")}
+    alone = (1, None) if type(template).__module__.startswith("sklearn") else (1,)
+    fixed = {name: 1 for name, value in parameters.items() if name.endswith("n_jobs") and value not in alone}
     fixed |= {
-        name: seed
-        for name, value in parameters.items()
-        if name.endswith("random_state") and value is None
+        name: seed for name, value in parameters.items() if name.endswith("random_state") and value is None
     }
     return Estimator(template.set_params(**fixed), _codes(target) if named else target.classes)

@@ -20,9 +20,7 @@ CLIFF = 0.03  # a fall in AUC or R² after which shorter lists are not tried
 
 def list_sizes(width: int, forced: int, max_features: int | None) -> list[int]:
     most = min(width - 1, max_features or width)
-    return sorted(
-        {size for size in (*SIZES, forced, max_features or 0) if max(1, forced) <= size <= most}
-    )
+    return sorted({size for size in (*SIZES, forced, max_features or 0) if max(1, forced) <= size <= most})
 
 
 def essentials(settings: SearchSettings, width: int) -> list[Recipe]:
@@ -33,18 +31,14 @@ def essentials(settings: SearchSettings, width: int) -> list[Recipe]:
 
 
 def explore(race: Race, settings: SearchSettings) -> None:
-    race.run(
-        [Recipe(threshold) for threshold in sorted(settings.thresholds, reverse=True)], prune=False
-    )
+    race.run([Recipe(threshold) for threshold in sorted(settings.thresholds, reverse=True)], prune=False)
     _descend(race, settings)
     if not any(race.judge.allows(trial) for trial in race.complete):
         return
     allowance = EFFORT * _cost(race.trials)
     spent, idle = len(race.trials), 0
     while _budget(race, settings) != 0:
-        if settings.trials is None and (
-            idle >= PATIENCE or _cost(race.trials[spent:]) >= allowance
-        ):
+        if settings.trials is None and (idle >= PATIENCE or _cost(race.trials[spent:]) >= allowance):
             return
         chosen = race.judge.choose(race.complete)
         recipes = _next_recipes(race, settings)[: _budget(race, settings)]
@@ -72,13 +66,9 @@ def _budget(race: Race, settings: SearchSettings) -> int | None:
 def _descend(race: Race, settings: SearchSettings) -> None:
     """The first ranker from long lists to short, until the score has clearly fallen."""
     ranker, tried = settings.rankers[0], {trial.recipe for trial in race.trials}
-    start = max(_sweep(race), key=lambda trial: trial.score, default=None)
+    start = max(race.sweep, key=lambda trial: trial.score, default=None)
     threshold, reached = (start.recipe.threshold, start.size) if start else (None, np.inf)
-    sizes = [
-        size
-        for size in reversed(race.study.sizes)
-        if size <= longest_list(ranker) and size < reached
-    ]
+    sizes = [size for size in reversed(race.study.sizes) if size <= longest_list(ranker) and size < reached]
     budget = _budget(race, settings)
     if budget is not None and budget < len(sizes):
         sizes = [sizes[int((at + 0.5) * len(sizes) / budget)] for at in range(budget)]
@@ -95,15 +85,11 @@ def _descend(race: Race, settings: SearchSettings) -> None:
                 return
 
 
-def _sweep(race: Race) -> list[Trial]:
-    return [trial for trial in race.complete if trial.role != "ranked"]
-
-
 def _next_recipes(race: Race, settings: SearchSettings) -> list[Recipe]:
     """First each ranker's turn just below the size to beat, and then what Optuna proposes."""
     tried = {trial.recipe for trial in race.trials}
     chosen, sizes = race.judge.choose(race.complete), race.study.sizes
-    survivors = {trial.recipe.threshold: trial.size for trial in _sweep(race)}
+    survivors = {trial.recipe.threshold: trial.size for trial in race.sweep}
 
     def fits(recipe: Recipe) -> bool:
         return (recipe.size or 0) <= min(
@@ -135,11 +121,7 @@ def _harmless_threshold(race: Race) -> float | None:
     """The cut that leaves fewest columns without a clear loss. Rankers do better without the copies."""
     judge, longest = race.judge, reference(race.complete)
     floor = longest.score - judge.tolerance(race.complete)
-    harmless = [
-        trial
-        for trial in _sweep(race)
-        if trial.score + judge.resampler.error(trial, longest) >= floor
-    ]
+    harmless = [trial for trial in race.sweep if trial.score + judge.resampler.error(trial, longest) >= floor]
     return min(harmless, key=lambda trial: trial.size).recipe.threshold if harmless else None
 
 

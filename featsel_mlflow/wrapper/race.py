@@ -36,6 +36,11 @@ class Race:
     def complete(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.state == "complete"]
 
+    @property
+    def sweep(self) -> list[Trial]:
+        """The complete trials of clustering alone, the baseline among them."""
+        return [trial for trial in self.complete if trial.role != "ranked"]
+
     def run(self, recipes: list[Recipe], prune: bool) -> list[Trial]:
         """A batch is judged against the trials before it, so the number of cores changes nothing."""
         batch = [Trial(len(self.trials) + at, recipe) for at, recipe in enumerate(recipes)]
@@ -70,9 +75,7 @@ class Race:
                 trial.predictions += [] if fit.predictions is None else [fit.predictions]
         except Stopped:
             raise
-        except (
-            Exception
-        ) as error:  # the user's model may raise anything, and other lists may still work
+        except Exception as error:  # the user's model may raise anything, and other lists may still work
             trial.state, trial.error, trial.scores = "failed", error, []
 
     def _trails(self, trial: Trial) -> bool:
@@ -80,9 +83,7 @@ class Race:
         best = self.judge.best(complete)
         gap = np.mean(best.scores[:HEAT]) - trial.score
         return bool(
-            gap
-            > self.judge.tolerance(complete)
-            + LENIENCE * self.judge.resampler.error(trial, best, HEAT)
+            gap > self.judge.tolerance(complete) + LENIENCE * self.judge.resampler.error(trial, best, HEAT)
         )
 
 

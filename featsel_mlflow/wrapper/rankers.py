@@ -38,7 +38,7 @@ def select(fold: Fold, recipe: Recipe) -> np.ndarray:
             lambda: methods.contenders(fold.evidence(), columns, fold.forced),
         )
     count = min(recipe.size - len(fold.forced), len(columns))
-    picks = RANKERS[recipe.ranker](fold, columns, count) if count > 0 else []
+    picks = RANKERS[recipe.ranker](fold, columns, count) if count > 0 else columns[:0]
     return np.concatenate([fold.forced, picks]).astype(int)
 
 
@@ -71,18 +71,14 @@ def _by_importance(fold: Fold, candidates: np.ndarray, trees_only: bool) -> np.n
     scores[columns] = weights
     ranked = candidates[np.lexsort([candidates, -scores[candidates]])]
     used = ranked[scores[ranked] > 0]
-    return (
-        used if len(used) else best_first(fold.evidence(), fold.evidence().relevance(), candidates)
-    )
+    return used if len(used) else best_first(fold.evidence(), fold.evidence().relevance(), candidates)
 
 
 def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
     return _by_importance(fold, candidates, trees_only=True)[:count]
 
 
-def elimination(
-    fold: Fold, candidates: np.ndarray, count: int, sizes: list[int] = SIZES
-) -> np.ndarray:
+def elimination(fold: Fold, candidates: np.ndarray, count: int, sizes: list[int] = SIZES) -> np.ndarray:
     """Refit and drop the least important, down the study's own sizes, so that each fit is also a trial."""
     ranked = _by_importance(fold, candidates, trees_only=False)
     for size in reversed(sizes):
@@ -98,6 +94,4 @@ WITH_A_MODEL: dict[str, Ranker] = {
     "forward": stepwise.forward,
     "backward": stepwise.backward,
 }
-RANKERS: dict[str, Ranker] = {
-    name: partial(_filter, name) for name in methods.METHODS
-} | WITH_A_MODEL
+RANKERS: dict[str, Ranker] = {name: partial(_filter, name) for name in methods.METHODS} | WITH_A_MODEL

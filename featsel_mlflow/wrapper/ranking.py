@@ -6,7 +6,8 @@ import numpy as np
 
 from featsel_mlflow.filters import methods
 from featsel_mlflow.wrapper import rankers, stepwise
-from featsel_mlflow.wrapper.search import Search, open_folds
+from featsel_mlflow.wrapper.preparation import Search
+from featsel_mlflow.wrapper.search import open_folds
 from featsel_mlflow.wrapper.workers import start_workers
 
 MOST_FITS = 3000  # past this, forward and backward search work on a shortlist
@@ -24,14 +25,10 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
             picks = np.empty(0, int)
         elif name == "forward":
             shortlist = max(2 * count, MOST_FITS // (count * len(splits)))
-            picks = stepwise.forward(
-                whole, candidates, count, stepwise.Validation(whole, splits, shortlist)
-            )
+            picks = stepwise.forward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
         elif name == "backward":
             shortlist = int(np.sqrt(2 * MOST_FITS / len(splits)))
-            picks = stepwise.backward(
-                whole, candidates, count, stepwise.Validation(whole, splits, shortlist)
-            )
+            picks = stepwise.backward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
         elif name == "elimination":
             picks = rankers.elimination(
                 whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *rankers.SIZES})

@@ -26,9 +26,7 @@ class Resampler:
             times[:, draw] = np.bincount(rng.integers(0, count, count), minlength=count)
         times[:, DRAWS:] = times[:, :DRAWS] == 0
         self._weights = (
-            [times[units[split.test]] for split in self.splits]
-            if problem.metric.weighted
-            else list(times)
+            [times[units[split.test]] for split in self.splits] if problem.metric.weighted else list(times)
         )
 
     def drawn(self, trial: Trial, folds: int | None = None) -> np.ndarray:
@@ -48,9 +46,7 @@ class Resampler:
     def _mean(self, trial: Trial, folds: slice, draws: slice) -> np.ndarray:
         places = range(len(trial.scores))[folds]
         if self.problem.metric.weighted:
-            return defined_mean(
-                np.array([self._fold_scores(trial, fold)[draws] for fold in places])
-            )
+            return defined_mean(np.array([self._fold_scores(trial, fold)[draws] for fold in places]))
         weights = np.array(self._weights)[places, draws]
         mass = weights.sum(axis=0)
         return np.asarray(np.array(trial.scores)[places] @ weights / np.where(mass, mass, np.nan))

@@ -6,9 +6,7 @@ import numpy as np
 def frequencies(lists: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
     """For each label, the share of the lists that hold a column with it."""
     return np.asarray(
-        np.mean(
-            [np.bincount(labels[each], minlength=labels.max() + 1) > 0 for each in lists], axis=0
-        )
+        np.mean([np.bincount(labels[each], minlength=labels.max() + 1) > 0 for each in lists], axis=0)
     )
 
 
@@ -17,6 +15,4 @@ def nogueira(frequency: np.ndarray, lists: int) -> float:
     share = frequency.mean()
     if lists < 2 or share in (0, 1):
         return np.nan
-    return float(
-        1 - lists / (lists - 1) * np.mean(frequency * (1 - frequency)) / (share * (1 - share))
-    )
+    return float(1 - lists / (lists - 1) * np.mean(frequency * (1 - frequency)) / (share * (1 - share)))

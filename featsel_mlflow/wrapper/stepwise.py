@@ -34,10 +34,7 @@ class Validation:
         bench, ordered = self.fold.bench, np.array(sorted(columns | set(self.fold.forced)), int)
         return float(
             np.mean(
-                [
-                    bench.workers.fit(bench.problem, bench.model, split, ordered).score
-                    for split in self.splits
-                ]
+                [bench.workers.fit(bench.problem, bench.model, split, ordered).score for split in self.splits]
             )
         )
 
@@ -55,18 +52,14 @@ class Validation:
         forced = self.fold.forced.tolist()
         columns = np.array([*candidates, *forced])
         steps = [
-            LinearSteps(self.fold.bench.problem, split, columns)
-            for split in self.splits
-            if self.in_bulk
+            LinearSteps(self.fold.bench.problem, split, columns) for split in self.splits if self.in_bulk
         ]
 
         def scores(picks: list[int], left: np.ndarray) -> np.ndarray:
             out = np.full(len(left), np.nan)
             if steps:
                 out = np.mean([step.scores(forced + picks, left) for step in steps], axis=0)
-            out[np.isnan(out)] = self.scores(
-                [frozenset([*picks, column]) for column in left[np.isnan(out)]]
-            )
+            out[np.isnan(out)] = self.scores([frozenset([*picks, column]) for column in left[np.isnan(out)]])
             return out
 
         return scores
@@ -87,9 +80,7 @@ def _inner(fold: Fold) -> Validation:
     def make() -> Validation:
         rows, bench = fold.split.train, fold.bench
         splits = make_folds(bench.problem.data.take(rows), INNER_FOLDS, bench.settings.seed).splits
-        return Validation(
-            fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST
-        )
+        return Validation(fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST)
 
     return fold.memo.get("validation", make)
 
@@ -100,7 +91,8 @@ def forward(
     validation = validation or _inner(fold)
     most = LINEAR_SHORTLIST if validation.in_bulk else validation.shortlist
     left = validation.shortlisted("forward", candidates, max(most, count))
-    scores, picks = validation.additions(left), []
+    scores = validation.additions(left)
+    picks: list[int] = []
     for _ in range(count):
         best = int(np.argmax(scores(picks, left).round(12)))
         picks, left = [*picks, int(left[best])], np.delete(left, best)

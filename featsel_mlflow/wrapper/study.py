@@ -43,14 +43,10 @@ class Study:
         for journal in journals:
             self._read(journal)
         self._journal = folder / f"study-{len(journals):03}.log" if folder else None
-        self._sampler = optuna.samplers.TPESampler(
-            n_startup_trials=0, multivariate=False, seed=seed
-        )
+        self._sampler = optuna.samplers.TPESampler(n_startup_trials=0, multivariate=False, seed=seed)
         with _quiet():
             storage = _storage(self._journal) if self._journal else None
-            self._study = optuna.create_study(
-                storage=storage, study_name="search", direction="maximize"
-            )
+            self._study = optuna.create_study(storage=storage, study_name="search", direction="maximize")
 
     def propose(self, utilities: dict[Recipe, float]) -> Iterator[Recipe]:
         """Recipes from TPE, given what each so far is worth. It often repeats itself, so ask again."""
@@ -80,16 +76,12 @@ class Study:
             trial.recipe, STATES[trial.state], trial.score if trial.state == "complete" else None
         )
         frozen.intermediate_values = dict(enumerate(trial.scores))
-        if (
-            self._journal and trial.state != "failed"
-        ):  # first, so that the journal never promises too much
+        if self._journal and trial.state != "failed":  # first, so that the journal never promises too much
             frozen.set_user_attr("file", f"{self._journal.stem}-{trial.number}.npz")
             trial.save(self._journal.with_name(frozen.user_attrs["file"]))
         self._study.add_trial(frozen)
 
-    def _frozen(
-        self, recipe: Recipe, state: TrialState, value: float | None
-    ) -> optuna.trial.FrozenTrial:
+    def _frozen(self, recipe: Recipe, state: TrialState, value: float | None) -> optuna.trial.FrozenTrial:
         parameters: dict[str, object] = {"threshold": recipe.threshold}
         if recipe.size is not None:
             parameters |= {

@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from featsel_mlflow.parallel import cores, dask_client, thread_limit
 from featsel_mlflow.tables.folds import Split
@@ -38,9 +38,7 @@ class Workers:
             raise Stopped
         if self._client is None:
             return fit_and_score(problem, model, split, columns)
-        task = self._client.submit(
-            fit_and_score, self._sent[problem], model, split, columns, pure=False
-        )
+        task = self._client.submit(fit_and_score, self._sent[problem], model, split, columns, pure=False)
         fit: Fit = task.result()
         return fit
 
@@ -67,9 +65,11 @@ def start_workers(jobs: int | None, scheduler: str | None, stop: Event) -> Itera
     with ExitStack() as stack:
         client = stack.enter_context(dask_client(scheduler)) if scheduler else None
         count = max(jobs or cores(), sum(client.nthreads().values()) if client else 0)
-        stack.enter_context(threadpool_limits(1))
+        libraries = ThreadpoolController()
+        stack.enter_context(libraries.limit(limits=1))
         stack.enter_context(thread_limit(jobs))
-        pool = ThreadPoolExecutor(count, thread_name_prefix="featsel-fold")
+        one_each = partial(libraries.limit, limits=1, user_api="openmp")  # OpenMP counts by thread
+        pool = ThreadPoolExecutor(count, "featsel-fold", one_each)
         workers = Workers(pool, client, stop)
         try:
             yield workers

@@ -45,9 +45,7 @@ def test_too_many_strong_pairs_for_memory_change_nothing(monkeypatch, threshold)
 @pytest.mark.parametrize("count", [1, 5, 39])
 def test_cutting_into_a_number_of_clusters(count):
     X = correlated(300, 40)
-    assert CorrelationClustering(n_clusters=count).fit(X).clusters_ == scipy_clusters(
-        X, count, "maxclust"
-    )
+    assert CorrelationClustering(n_clusters=count).fit(X).clusters_ == scipy_clusters(X, count, "maxclust")
 
 
 @given(
@@ -99,12 +97,19 @@ def test_the_finer_category_is_not_lost_to_the_coarser():
     city = np.random.default_rng(0).integers(0, 12, 600)
     X = pd.DataFrame({"country": (city // 4).astype(str), "town": city.astype(str)})
     assert association_matrix(X).country.town > 0.99
-    assert (
-        kept(CorrelationClustering(), X, city < 4) == kept(CorrelationClustering(), X) == ["town"]
-    )
+    assert kept(CorrelationClustering(), X, city < 4) == kept(CorrelationClustering(), X) == ["town"]
 
 
 def test_pairs_with_few_common_rows_are_never_merged():
     X = pd.DataFrame({"u": np.arange(200.0), "v": np.arange(200.0)})
     X.loc[104:, "u"] = X.loc[:99, "v"] = np.nan
     assert kept(CorrelationClustering(0.5), X) == ["u", "v"]
+
+
+def test_a_column_that_is_mostly_missing_does_not_stand_for_a_full_one():
+    X = (
+        pd.DataFrame({"rare": np.arange(40.0)}, index=range(40))
+        .reindex(range(1000))
+        .assign(full=np.arange(1000))
+    )
+    assert kept(CorrelationClustering(representative="first"), X) == ["rare", "full"]

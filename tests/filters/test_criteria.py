@@ -11,9 +11,7 @@ from featsel_mlflow.filters.criteria import CRITERIA
 from tests.support.tables import correlated, planted, split
 
 X = correlated(600, 14, seed=4, ties=True).clip(-2, 2)
-Y = (X.c0000 + X.c0003 * X.c0005 + X.c0009 + np.random.default_rng(0).normal(size=600) > 0).astype(
-    int
-)
+Y = (X.c0000 + X.c0003 * X.c0005 + X.c0009 + np.random.default_rng(0).normal(size=600) > 0).astype(int)
 F = dict(zip(X, f_classif(X, Y)[0], strict=True))
 
 
@@ -72,9 +70,7 @@ def test_backward_search_equals_naive_code(criterion, worth):
     left = columns = ["c0000", "c0001", "c0003", "c0005", "c0009"]
     while len(left) > 1:
         left = max(combinations(left, len(left) - 1), key=worth)
-        assert set(picks_of(criterion, X[columns], Y, len(left), bias_correction=False)) == set(
-            left
-        )
+        assert set(picks_of(criterion, X[columns], Y, len(left), bias_correction=False)) == set(left)
 
 
 @pytest.mark.parametrize(

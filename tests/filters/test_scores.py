@@ -31,19 +31,14 @@ def scores(criterion, X, y=None):
             "f",
             GAPPY,
             CLASSES,
-            [
-                stats.f_oneway(*(x.dropna() for _, x in GAPPY[name].groupby(CLASSES))).statistic
-                for name in X
-            ],
+            [stats.f_oneway(*(x.dropna() for _, x in GAPPY[name].groupby(CLASSES))).statistic for name in X],
         ),
         (
             "chi2",
             X.round(),
             CLASSES,
             [
-                stats.chi2_contingency(
-                    pd.crosstab(X[name].round(), CLASSES), correction=False
-                ).statistic
+                stats.chi2_contingency(pd.crosstab(X[name].round(), CLASSES), correction=False).statistic
                 for name in X
             ],
         ),

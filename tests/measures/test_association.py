@@ -64,9 +64,7 @@ def test_categories_follow_their_formulas(seed):
 
     table = pd.crosstab(X.u, X.v)
     n, (r, c) = table.to_numpy().sum(), table.shape
-    phi2 = stats.chi2_contingency(table, correction=False).statistic / n - (r - 1) * (c - 1) / (
-        n - 1
-    )
+    phi2 = stats.chi2_contingency(table, correction=False).statistic / n - (r - 1) * (c - 1) / (n - 1)
     room = min(r - (r - 1) ** 2 / (n - 1), c - (c - 1) ** 2 / (n - 1)) - 1
     assert matrix.u.v == matrix.v.u == pytest.approx(np.sqrt(phi2 / room))
 

@@ -24,13 +24,9 @@ def scores(X, y, *criterion, **options):
 @given(seed=st.integers(0, 999), rows=st.integers(10, 300), levels=st.sampled_from([2, 7, 60]))
 def test_counting_equals_scikit_learn(seed, rows, levels):
     values = np.random.default_rng(seed).integers(0, levels, (5, rows))
-    information = Information(
-        *discretise(values.astype(float), np.full(5, levels)), bias_correction=False
-    )
+    information = Information(*discretise(values.astype(float), np.full(5, levels)), bias_correction=False)
     columns, y = np.arange(4), information.codes[4]
-    np.testing.assert_allclose(
-        information.mutual(columns, y), [bits(x, y) for x in values[:4]], atol=1e-9
-    )
+    np.testing.assert_allclose(information.mutual(columns, y), [bits(x, y) for x in values[:4]], atol=1e-9)
     pairs = [bits(x * levels + values[0], y) for x in values[:4]]
     np.testing.assert_allclose(information.mutual_with_pair(columns, 0, y), pairs, atol=1e-9)
 
@@ -52,9 +48,7 @@ def test_the_correction_is_the_first_order_bias():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 5, 200)
     y = (x + rng.integers(0, 2, 200)) % 3
-    assert scores(x[:, None], y).iloc[0] == pytest.approx(
-        bits(x, y) - 4 * 2 / (2 * 200 * np.log(2))
-    )
+    assert scores(x[:, None], y).iloc[0] == pytest.approx(bits(x, y) - 4 * 2 / (2 * 200 * np.log(2)))
 
 
 @pytest.mark.parametrize(("rows", "most"), [(10, 0.08), (20, 0.1), (100, 0.05), (1000, 0.005)])

@@ -51,9 +51,7 @@ def test_the_page_works_offline_and_names_stay_text(search, folder, browser):
     page.on("pageerror", faults.append)
     page.on("request", lambda request: faults.append(request.url))
     page.set_content((folder / "report.html").read_text("utf-8"))
-    assert page.locator("#decisions td:first-child").all_text_contents() == list(
-        search.feature_names_in_
-    )
+    assert page.locator("#decisions td:first-child").all_text_contents() == list(search.feature_names_in_)
     assert page.title() == "Feature selection for *y* <b>"
     page.fill("#search", "COÛT")
     assert page.locator("#decisions td").first.text_content() == NAMES["a2"]
@@ -76,21 +74,15 @@ def test_public_plots_take_a_fitted_search(search, name):
 
 def test_the_dendrogram_draws_the_cut_where_it_is(search):
     [axes] = plots.dendrogram(search, threshold=0.8).axes
-    assert axes.lines[0].get_xdata()[0] == 0.8 and "7 columns in 6 clusters" in axes.get_title(
-        "left"
-    )
+    assert axes.lines[0].get_xdata()[0] == 0.8 and "7 columns in 6 clusters" in axes.get_title("left")
 
 
 @pytest.mark.parametrize("columns", [1, 5000])
 def test_a_lone_column_and_a_very_deep_tree_are_drawn(tmp_path, columns):
     rng = np.random.default_rng(0)
-    values = rng.normal(size=(60, 1)) + np.geomspace(0.01, 3, columns) * rng.normal(
-        size=(60, columns)
-    )
+    values = rng.normal(size=(60, 1)) + np.geomspace(0.01, 3, columns) * rng.normal(size=(60, columns))
     settings = FilterSettings(threshold=0.9)
-    result = job.run_filters(
-        *job.prepare_filter(pd.DataFrame(values).add_prefix("c"), settings), settings
-    )
+    result = job.run_filters(*job.prepare_filter(pd.DataFrame(values).add_prefix("c"), settings), settings)
     assert files.write_pictures(result, tmp_path, "abc") == []
     assert all(max(Image.open(path).size) < 1500 for path in (tmp_path / "plots").iterdir())
     assert (tmp_path / "report.html").stat().st_size < 5e6
@@ -104,8 +96,4 @@ def test_a_failing_plot_loses_nothing_else(search, tmp_path, monkeypatch):
 
 def test_a_long_label_keeps_both_ends():
     label = style.label("customer_lifetime_value_rolling_mean_of_the_last_90_days")
-    assert (
-        label.startswith("customer")
-        and label.endswith("90_days")
-        and len(label) <= style.LONGEST_LABEL
-    )
+    assert label.startswith("customer") and label.endswith("90_days") and len(label) <= style.LONGEST_LABEL

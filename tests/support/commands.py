@@ -45,9 +45,7 @@ class Project:
 
     def mlflow_run(self, *arguments, uri=ROOT, manager="local", status=0, **parameters):
         pairs = [word for name, value in parameters.items() for word in ("-P", f"{name}={value}")]
-        return self.run(
-            "mlflow", "run", uri, "--env-manager", manager, *arguments, *pairs, status=status
-        )
+        return self.run("mlflow", "run", uri, "--env-manager", manager, *arguments, *pairs, status=status)
 
     @property
     def client(self):

@@ -59,9 +59,7 @@ def mlflow_server(folder, port=None, backend=None):
         1,
     ]
     command += ["--backend-store-uri", backend or f"sqlite:///{folder / 'server.db'}"]
-    with running(
-        [*command, "--artifacts-destination", folder / "artifacts"], folder, port
-    ) as process:
+    with running([*command, "--artifacts-destination", folder / "artifacts"], folder, port) as process:
         yield SimpleNamespace(uri=f"http://127.0.0.1:{port}", port=port, process=process)
 
 

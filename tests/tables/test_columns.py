@@ -11,7 +11,9 @@ from tests.support.tables import planted
 
 FRAME = planted()
 rng = np.random.default_rng(5)
-WORDS = np.array(["the", "order", "came", "late", "and", "nobody", "at", "the", "desk", "could", "say", "why"])
+WORDS = np.array(
+    ["the", "order", "came", "late", "and", "nobody", "at", "the", "desk", "could", "say", "why"]
+)
 
 
 def screened(frame, target="y", **settings):
@@ -78,14 +80,9 @@ def test_a_monotone_recoding_of_a_quantity_is_set_aside():
 
 def test_suspicious_columns_pairs_and_ids_are_named():
     assert "'late' alone" in screened(FRAME.assign(late=FRAME.y + 0.1 * FRAME.n0))[1]
-    assert (
-        "'a' and 'b' together" in screened(FRAME.assign(y=FRAME.a + FRAME.b).drop(columns="a2"))[1]
-    )
+    assert "'a' and 'b' together" in screened(FRAME.assign(y=FRAME.a + FRAME.b).drop(columns="a2"))[1]
     patient = rng.integers(0, 50, 400)
-    assert (
-        "group=patient"
-        in screened(FRAME.assign(patient=patient, y=rng.integers(0, 2, 50)[patient]))[1]
-    )
+    assert "group=patient" in screened(FRAME.assign(patient=patient, y=rng.integers(0, 2, 50)[patient]))[1]
 
 
 @pytest.mark.parametrize(

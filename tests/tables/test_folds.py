@@ -14,8 +14,7 @@ def sides(frame, folds=5, **settings):
     """Each split as the user's own rows."""
     data = prepare(frame, None, SearchSettings(target="y", **settings), len(frame))
     return [
-        tuple(frame.iloc[data.origins[side]] for side in split)
-        for split in make_folds(data, folds, 0).splits
+        tuple(frame.iloc[data.origins[side]] for side in split) for split in make_folds(data, folds, 0).splits
     ]
 
 
@@ -53,9 +52,7 @@ def test_rows_that_coincide_by_chance_are_not_copies():
     assert all(len(test.drop_duplicates()) > 6 for _, test in sides(frame))
 
 
-@pytest.mark.parametrize(
-    "given", [KFold(4), list(KFold(4).split(np.zeros(400)))], ids=["splitter", "list"]
-)
+@pytest.mark.parametrize("given", [KFold(4), list(KFold(4).split(np.zeros(400)))], ids=["splitter", "list"])
 def test_own_splits_refer_to_the_users_rows(given):
     assert [sorted(test.index) for _, test in sides(planted(), given)] == np.arange(400).reshape(
         4, 100

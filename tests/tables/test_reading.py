@@ -17,9 +17,7 @@ CLEAN = pd.DataFrame({
     "y": rng.choice(["no", "yes"], 60),
 })  # fmt: skip
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
-GROUPED = CLEAN.assign(
-    coût=CLEAN.coût.map("{:,.2f}".format), count=CLEAN["count"].map("{:,}".format)
-)
+GROUPED = CLEAN.assign(coût=CLEAN.coût.map("{:,.2f}".format), count=CLEAN["count"].map("{:,}".format))
 SWAP = str.maketrans(".,", ",.")
 EUROPEAN = GROUPED.assign(**{name: GROUPED[name].str.translate(SWAP) for name in ("coût", "count")})
 
@@ -98,9 +96,7 @@ def test_other_formats(tmp_path, name):
 def test_no_header(read):
     with pytest.warns(InputWarning, match="no header"):
         frame = read(CLEAN.to_csv(index=False, header=False))
-    pd.testing.assert_frame_equal(
-        frame, CLEAN.set_axis([f"column_{at}" for at in range(1, 6)], axis=1)
-    )
+    pd.testing.assert_frame_equal(frame, CLEAN.set_axis([f"column_{at}" for at in range(1, 6)], axis=1))
 
 
 @pytest.mark.parametrize(
@@ -116,15 +112,18 @@ def test_lines_that_leave_out_their_last_empty_cells(read):
         assert read("a,b,c\n1,2,3\n4,5\n6,7,8\n").c.isna().tolist() == [False, True, False]
 
 
+def test_a_row_of_totals_is_left_out(read):
+    with pytest.warns(InputWarning, match="row of totals"):
+        pd.testing.assert_frame_equal(read(TEXT + "Total,9000,,,\n"), CLEAN)
+
+
 def test_repeated_names(read):
     assert list(read("a,a,a.1,a\n1,2,3,4\n")) == ["a", "a.2", "a.1", "a.3"]
 
 
 def test_a_stray_word_is_named_and_the_column_stays_numeric(read):
     with pytest.warns(InputWarning, match=r"'count' holds numbers, so 'ten' \(1 cell\)"):
-        frame = read(
-            CLEAN.astype(object).assign(count=["ten", *CLEAN["count"][1:]]).to_csv(index=False)
-        )
+        frame = read(CLEAN.astype(object).assign(count=["ten", *CLEAN["count"][1:]]).to_csv(index=False))
     assert frame["count"].isna().tolist() == [True] + [False] * 59
 
 
@@ -144,8 +143,10 @@ def test_settings_override_guesses(read, tmp_path):
     assert frame.a.isna().tolist() == [True, False] and frame.b[0] == "NA"
     assert read("a;b\n1,234;x\n2,500;y\n", decimal="comma").a.tolist() == [1.234, 2.5]
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame(["Read me"]).to_excel(book, sheet_name="cover", index=False, header=False)
         CLEAN.to_excel(book, sheet_name="first")
         CLEAN[:5].to_excel(book, sheet_name="second")
+    assert len(read_table(tmp_path / "book.xlsx")) == 60
     assert len(read_table(tmp_path / "book.xlsx", sheet="second")) == 5
     with pytest.raises(InputError, match="Did you mean 'second'"):
         read_table(tmp_path / "book.xlsx", sheet="secnd")

@@ -12,7 +12,7 @@ from tests.support.servers import free_port
 @pytest.fixture
 def page(browser, server):
     """The UI's assistant would make the server call out, so only plain requests to it may pass."""
-    context = browser.new_context(viewport={"width": 1700, "height": 2300})
+    context = browser.new_context(viewport={"width": 1700, "height": 3600})
     context.add_init_script(
         "try { localStorage.setItem('mlflow.assistant.fab.autoOpenedOnFirstLoad_v1', 'true') } catch {}"
     )
@@ -28,9 +28,7 @@ def page(browser, server):
     context.close()
 
 
-def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflow(
-    server, page, tmp_path
-):
+def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflow(server, page, tmp_path):
     project = Project(tmp_path, MLFLOW_TRACKING_URI=server.uri)
     experiment = project.client.create_experiment(
         "browser", tags={"mlflow.note.content": "Our own words.", "team": "risk"}
@@ -48,28 +46,21 @@ def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflo
     expect(page.get_by_text("threshold 0.90 · 19 features").first).to_be_visible()
     expect(page.locator(".js-plotly-plot .scatterlayer .point")).to_have_count(6 + 6 + 7)
     expect(page.locator(".parcoords").first).to_be_visible()
-    for key in ("dendrogram", "importances"):
-        images = page.locator(f"img[src*='{key}']")
-        expect(images).to_have_count(7)
-        expect(images.first).not_to_have_js_property("naturalWidth", 0)
+    pictures = page.locator("img[src^='blob:']")  # a dendrogram and importances for each run
+    expect(pictures).to_have_count(2 * 7)
+    expect(pictures.last).not_to_have_js_property("naturalWidth", 0)
     page.screenshot(path=tmp_path / "thresholds.png")
 
-    page.goto(
-        f"{server.uri}/#/experiments/{experiment}/runs/{done.run_id}?workflowType=machine_learning"
-    )
+    page.goto(f"{server.uri}/#/experiments/{experiment}/runs/{done.run_id}?workflowType=machine_learning")
     expect(page.get_by_text("of 30 columns for").first).to_be_visible()
-    expect(page.get_by_role("link", name="Compare thresholds").first).to_have_js_property(
-        "href", link
-    )
+    expect(page.get_by_role("link", name="Compare thresholds").first).to_have_js_property("href", link)
     page.screenshot(path=tmp_path / "parent.png")
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("report.html").click()
     report = page.frame_locator("iframe")
     for threshold, clusters in (("0.9", 19), ("0.5", 9)):
         report.locator("#slider").fill(threshold)
-        expect(report.locator("#clusters-count")).to_contain_text(
-            f"30 columns in {clusters} clusters"
-        )
+        expect(report.locator("#clusters-count")).to_contain_text(f"30 columns in {clusters} clusters")
     page.screenshot(path=tmp_path / "report.png")
 
 
@@ -78,10 +69,7 @@ def test_featsel_ui_serves_the_local_store_and_prints_the_link(finished):
     process = finished.start("featsel", "ui", finished.run_id, "--port", port)
     try:
         printed = read_until(process, "Open ")
-        assert (
-            f"http://127.0.0.1:{port}/#/experiments/1/runs?" in printed
-            and finished.run_id in printed
-        )
+        assert f"http://127.0.0.1:{port}/#/experiments/1/runs?" in printed and finished.run_id in printed
         address = f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={finished.run_id}"
         assert b"cv_score" in urllib.request.urlopen(address).read()
     finally:

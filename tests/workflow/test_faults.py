@@ -43,16 +43,12 @@ def test_a_signal_keeps_the_finished_trials(project, number):
 
 def test_sigterm_to_mlflow_run_leaves_nothing_alive(project):
     parameters = ["-P", "data=table.csv", "-P", "target=y", "-P", "model=tests.support.models:Slow"]
-    process = project.start(
-        "mlflow", "run", ROOT, "--env-manager", "local", *parameters, FIT_SECONDS="0.3"
-    )
+    process = project.start("mlflow", "run", ROOT, "--env-manager", "local", *parameters, FIT_SECONDS="0.3")
     run_id = read_until(process, "trial 0").run_id
     family = psutil.Process(process.pid).children(recursive=True)
     process.terminate()
     finish(process, None)
-    assert all(
-        each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=10)[1]
-    )
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=10)[1])
     assert_partial(project, run_id)
 
 
@@ -70,20 +66,14 @@ def test_resume_after_sigkill_repeats_no_trial_and_refuses_changes(project):
     finish(process, None)
     with pytest.raises(InputError, match="did not finish"):
         project.load(run_id)
-    assert "folds was 5 and is now 3" in project.run(
-        *SLOW, "--resume", run_id, "--folds", "3", status=2
-    )
+    assert "folds was 5 and is now 3" in project.run(*SLOW, "--resume", run_id, "--folds", "3", status=2)
     planted(seed=1).to_csv(project.folder / "other.csv", index=False)
-    assert "data has changed" in project.run(
-        *SLOW[:2], "other.csv", *SLOW[3:], "--resume", run_id, status=2
-    )
+    assert "data has changed" in project.run(*SLOW[:2], "other.csv", *SLOW[3:], "--resume", run_id, status=2)
 
     (project.folder / "fits.log").unlink()
     resumed = project.run(*SLOW, "--resume", run_id, FIT_SECONDS="0")
     assert resumed.count("from the earlier run") >= 10
-    unbroken = FeatureSearch(target="y", model="sklearn.linear_model:LogisticRegression").fit(
-        planted()
-    )
+    unbroken = FeatureSearch(target="y", model="sklearn.linear_model:LogisticRegression").fit(planted())
     trials = pd.read_csv(project.artifacts(resumed.run_id) / "trials.csv")
     assert trials.cv_score.tolist() == pytest.approx(unbroken.trials_.cv_score.tolist())
     assert project.load(run_id) == project.load(resumed.run_id) == unbroken.features_
@@ -118,13 +108,9 @@ def test_credentials_reach_nothing_that_we_write(server, project):
     assert "hunter2" not in f"{done}{runs}{project.client.get_experiment('0')}"
     (project.folder / "files").mkdir()
     project.client.download_artifacts(done.run_id, "", str(project.folder / "files"))
-    assert not [
-        path for path in (project.folder / "files").rglob("*.*") if b"hunter2" in path.read_bytes()
-    ]
+    assert not [path for path in (project.folder / "files").rglob("*.*") if b"hunter2" in path.read_bytes()]
     closed = f"http://analyst:hunter2@127.0.0.1:{servers.free_port()}"
-    assert "hunter2" not in project.featsel(
-        "features", done.run_id, status=2, MLFLOW_TRACKING_URI=closed
-    )
+    assert "hunter2" not in project.featsel("features", done.run_id, status=2, MLFLOW_TRACKING_URI=closed)
 
 
 def test_a_store_of_another_version_is_left_untouched(project, finished):
@@ -133,9 +119,7 @@ def test_a_store_of_another_version_is_left_untouched(project, finished):
         database.execute("UPDATE alembic_version SET version_num = '4465047574b1'")
         database.execute("DROP TABLE webhook_events")
     before = (project.folder / "mlflow.db").read_bytes()
-    assert "another version of MLflow" in project.featsel(
-        "run", "table.csv", "--target", "y", status=2
-    )
+    assert "another version of MLflow" in project.featsel("run", "table.csv", "--target", "y", status=2)
     with pytest.raises(InputError, match="another version"):
         project.load(finished.run_id)
     assert (project.folder / "mlflow.db").read_bytes() == before

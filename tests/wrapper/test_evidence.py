@@ -99,9 +99,7 @@ def test_clustering_brings_split_credit_back_together():
     for kind in ("permutation_importance", "model_importance"):
         assert diluted[kind].idxmax() == "lone"
         assert restored[kind].idxmax().startswith("copy")
-    assert (
-        restored.cluster_importance.idxmax().startswith("copy") and restored.cluster_size.max() == 5
-    )
+    assert restored.cluster_importance.idxmax().startswith("copy") and restored.cluster_size.max() == 5
     assert (restored.permutation_importance_std > 0).all()
 
 

@@ -35,9 +35,7 @@ def test_stepwise_search_equals_scikit_learns(direction, model, y, metric):
 
 def test_forward_search_in_bulk_equals_one_fit_at_a_time():
     model = make_pipeline(StandardScaler(), Ridge())
-    assert rank_features(X, Y, "forward", 6, model="linear") == rank_features(
-        X, Y, "forward", 6, model=model
-    )
+    assert rank_features(X, Y, "forward", 6, model="linear") == rank_features(X, Y, "forward", 6, model=model)
 
 
 @pytest.mark.parametrize(
@@ -45,9 +43,7 @@ def test_forward_search_in_bulk_equals_one_fit_at_a_time():
 )
 def test_elimination_equals_scikit_learns(ours, theirs):
     oracle = RFE(theirs, n_features_to_select=4).fit(scale(X) if ours == "linear" else X, Y)
-    assert sorted(rank_features(X, Y, "elimination", 4, model=ours)) == list(
-        X.columns[oracle.support_]
-    )
+    assert sorted(rank_features(X, Y, "elimination", 4, model=ours)) == list(X.columns[oracle.support_])
 
 
 def test_tree_importance_is_lightgbms_gain():

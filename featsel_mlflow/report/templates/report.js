@@ -53,7 +53,7 @@ function drawTree(pen, threshold, clusters) {
     pen.lineTo(x(links[gap]), middle[first]);
     pen.lineTo(x(links[gap]), middle[gap + 1]);
     pen.lineTo(x(level[gap + 1]), middle[gap + 1]);
-    pen.stroke();
+    if (count <= 400 || links[gap] >= threshold) pen.stroke(); // thousands of grey lines are a smear
     [otherEnd[first], otherEnd[last], level[first]] = [last, first, links[gap]];
     middle[first] = (middle[first] + middle[gap + 1]) / 2;
   }

@@ -1,0 +1,66 @@
+"""Everything that can be wrong with a search's input shows here, before any fit."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from featsel_mlflow.errors import InputError
+from featsel_mlflow.filters import methods
+from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.leaks import without_leaks
+from featsel_mlflow.parallel import thread_limit
+from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.tables.dataset import Dataset, prepare
+from featsel_mlflow.tables.folds import Folds, check_splittable, make_folds
+from featsel_mlflow.wrapper import holdout
+from featsel_mlflow.wrapper.fitting import Problem
+from featsel_mlflow.wrapper.metrics import make_metric
+from featsel_mlflow.wrapper.models import Model, make_model
+from featsel_mlflow.wrapper.rankers import RANKERS
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search whose input has passed every check, and that has fitted nothing yet."""
+
+    settings: SearchSettings
+    problem: Problem
+    model: Model
+    folds: Folds
+    evidence: Evidence | None  # on all rows, if the checks have gathered some
+    rest: Dataset | None
+    test: holdout.TestRows | None
+    warnings: list[str]
+
+
+def prepare_search(
+    frame: pd.DataFrame,
+    y: pd.Series | None,
+    settings: SearchSettings,
+    groups: pd.Series | None = None,
+    test: tuple[pd.DataFrame, pd.Series | None] | None = None,
+) -> Search:
+    rankers = dict.fromkeys(methods.method_name(name, list(RANKERS), "ranker") for name in settings.rankers)
+    settings = replace(settings, rankers=tuple(rankers))
+    if y is None and settings.target is None:
+        raise InputError(
+            "A search requires y to be passed, but the target y is None. Name the target column."
+        )
+    own_splits = not isinstance(settings.folds, int)
+    most_rows = (1 + holdout.CONFIRMING_FACTOR) * holdout.search_rows(frame.shape[1])
+    with thread_limit(settings.jobs):
+        data = prepare(frame, y, settings, len(frame) if own_splits else most_rows, groups)
+        assert data.target is not None
+        check_splittable(data.target)
+        metric = make_metric(settings.metric, data.target)
+        data, evidence, warnings = without_leaks(data, settings.seed)
+    for ranker in rankers:
+        methods.check_method(ranker, data.table, has_target=True)
+    test_rows = None if test is None else holdout.read_test_rows(*test, data)
+    data, rest = (data, None) if own_splits else holdout.divide(data, settings.seed)
+    problem = Problem(data, metric)
+    model, folds = (
+        make_model(settings.model, problem.target, settings.seed),
+        make_folds(data, settings.folds, settings.seed),
+    )
+    return Search(settings, problem, model, folds, None if rest else evidence, rest, test_rows, warnings)
