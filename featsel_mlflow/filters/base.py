@@ -11,7 +11,7 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.tables.table import as_frame
+from featsel_mlflow.tables.table import as_frame, has_names
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -35,7 +35,11 @@ class Selector(SelectorMixin, BaseEstimator):
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"The table is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
-        validate_data(self, X, skip_check_array=True)
+        # What `validate_data` would set. On a wide table it takes longer than most methods.
+        self.n_features_in_ = frame.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if has_names(X):
+            self.feature_names_in_ = frame.columns.to_numpy(object, copy=True)
         return frame, None if y is None else as_series(y, len(frame))
 
     def _get_support_mask(self) -> np.ndarray:
@@ -52,10 +56,9 @@ class Selector(SelectorMixin, BaseEstimator):
 def as_series(values: Any, rows: int) -> pd.Series:
     """One value a row, matched by position as everywhere in scikit-learn."""
     values = values.to_pandas() if hasattr(values, "to_pandas") else values
-    if not isinstance(values, pd.Series | pd.DataFrame | pd.Categorical | list):
-        values = np.asarray(values)
-    frame = pd.DataFrame(values)
-    if frame.shape != (rows, 1):
-        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {frame.shape}.")
-    name = frame.columns[0]
-    return frame.iloc[:, 0].reset_index(drop=True).rename(name if isinstance(name, str) else None)
+    if not isinstance(values, pd.Series):
+        keeps_types = isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray | list)
+        values = pd.DataFrame(values if keeps_types else np.asarray(values)).squeeze(axis="columns")
+    if values.shape != (rows,):
+        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {values.shape}.")
+    return pd.Series(values.array, name=values.name if isinstance(values.name, str) else None, copy=False)

@@ -7,15 +7,16 @@ import numpy as np
 from featsel_mlflow.filters import scores
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.greedy import Criterion, Score, Term
-from featsel_mlflow.measures.information import combine
+from featsel_mlflow.measures.information import Labels
 
 MIMR_WEIGHT = 0.8
+LEAST_REDUNDANCY = 0.001
 
 
 def shared_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x; s)."""
     information, pick = evidence.information(), picks[-1]
-    return evidence.row(("mi", pick), columns, lambda due: information.mutual(due, information.codes[pick]))
+    return evidence.row(("mi", pick), columns, lambda due: information.mutual(due, information.column(pick)))
 
 
 def correlation(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
@@ -35,8 +36,10 @@ def dependence(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.
 
 def pair_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, s; y)."""
-    information, pick, target = evidence.information(), picks[-1], evidence.target_codes()
-    return evidence.row(("pair", pick), columns, lambda due: information.mutual_with_pair(due, pick, target))
+    information, pick, target = evidence.information(), picks[-1], evidence.target_labels()
+    return evidence.row(
+        ("pair", pick), columns, lambda due: information.mutual_jointly(due, information.column(pick), target)
+    )
 
 
 def conditional_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
@@ -47,7 +50,7 @@ def conditional_information(evidence: Evidence, picks: list[int], columns: np.nd
 def joint_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, S; y)."""
     information = evidence.information()
-    return information.mutual_with_set(columns, _together(evidence, picks), evidence.target_codes())
+    return information.mutual_jointly(columns, _together(evidence, picks), evidence.target_labels())
 
 
 def mimr(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
@@ -55,20 +58,21 @@ def mimr(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarra
     information, chosen = evidence.information(), _together(evidence, picks)
     entropies, out = information.entropies, np.empty(len(columns))
     for position, column in enumerate(columns):
-        labels, others = combine(chosen, information.codes[column]), np.delete(columns, position)
-        joint = information.entropy(labels)
+        labels, others = information.combine(chosen, information.column(column)), np.delete(columns, position)
+        joint = labels.entropy
         passed_on = (entropies[others] + joint - information.joint_entropy(others, labels)).sum()
         repeated = entropies[picks].sum() + entropies[column] - joint
         out[position] = MIMR_WEIGHT * (joint + passed_on) - (1 - MIMR_WEIGHT) * repeated
     return out
 
 
-def _together(evidence: Evidence, picks: list[int]) -> np.ndarray:
-    return np.asarray(reduce(combine, (evidence.information().codes[pick] for pick in picks)))
+def _together(evidence: Evidence, picks: list[int]) -> Labels:
+    information = evidence.information()
+    return reduce(information.combine, map(information.column, picks))
 
 
 def _chance_given_pick(evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    information, classes = evidence.information(), int(evidence.target_codes().max()) + 1
+    information, classes = evidence.information(), evidence.target_labels().count
     added = pair - evidence.relevance()[pick]
     chance, gaining = np.ones(len(columns)), np.flatnonzero(added > information.least_notable)
     levels = information.counts[columns[gaining]]
@@ -81,10 +85,15 @@ def difference(relevance: Score, redundancy: Term, chance: Score | None) -> Crit
 
 
 def quotient(relevance: Score, redundancy: Term, chance: Score | None, offset: float = 0) -> Criterion:
-    def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-        return np.asarray(top / np.maximum(bottom + offset, 1e-6))
+    """Without an `offset` to keep the divisor from zero, each redundancy has a floor."""
 
-    return Criterion(relevance, redundancy, "mean", divide, chance, quotient=True)
+    def floored(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+        return np.maximum(redundancy(evidence, picks, columns), LEAST_REDUNDANCY)
+
+    def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+        return np.asarray(top / np.maximum(bottom + offset, 1e-9))
+
+    return Criterion(relevance, redundancy if offset else floored, "mean", divide, chance, quotient=True)
 
 
 def mean_of_set(relevance: Score) -> Criterion:

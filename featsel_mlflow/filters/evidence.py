@@ -7,7 +7,7 @@ import numpy as np
 from featsel_mlflow.measures.association import Associations, Matrix
 from featsel_mlflow.measures.binning import discretise
 from featsel_mlflow.measures.dependence import Dependence
-from featsel_mlflow.measures.information import Information
+from featsel_mlflow.measures.information import Information, Labels
 from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.tables.rows import canonical_order
 from featsel_mlflow.tables.table import Table
@@ -60,16 +60,18 @@ class Evidence:
 
     @remembered
     def information(self) -> Information:
-        return Information(*discretise(self.table.values, self.table.levels), self.bias_correction)
+        return Information(*discretise(self.table.cells, self.table.levels), self.bias_correction)
 
     @remembered
-    def target_codes(self) -> np.ndarray:
-        return discretise(self.target.values[None], np.array([self.target.class_count]))[0][0]
+    def target_labels(self) -> Labels:
+        values = self.target.values[None]
+        values.flags.writeable = False  # like every table, so that kernels compile for one type
+        return self.information().labels(discretise(values, np.array([self.target.class_count]))[0][0])
 
     @remembered
     def relevance(self) -> np.ndarray:
         """Each column's mutual information with the target."""
-        return self.information().mutual(self.everything, self.target_codes())
+        return self.information().mutual(self.everything, self.target_labels())
 
     @remembered
     def dependence(self) -> Dependence:

@@ -80,7 +80,7 @@ def _repeated_ids(evidence: Evidence) -> list[tuple[int, float]]:
 
 def _share(evidence: Evidence) -> np.ndarray:
     """How much of the target's entropy each column explains."""
-    entropy = evidence.information().entropy(evidence.target_codes())
+    entropy = evidence.target_labels().entropy
     return evidence.relevance() / entropy
 
 
@@ -116,10 +116,10 @@ def _separates(evidence: Evidence, column: int) -> bool:
 
 
 def _pair_by_information(evidence: Evidence, leading: np.ndarray) -> tuple[int, int] | None:
-    information, target = evidence.information(), evidence.target_codes()
+    information, target = evidence.information(), evidence.target_labels()
     for column in leading[:3]:
-        joint = information.mutual_with_pair(evidence.everything, column, target)
-        if joint.max() >= 0.9 * information.entropy(target) and joint.argmax() != column:
+        joint = information.mutual_jointly(evidence.everything, information.column(column), target)
+        if joint.max() >= 0.9 * target.entropy and joint.argmax() != column:
             return int(column), int(joint.argmax())
     return None
 

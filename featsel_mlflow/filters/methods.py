@@ -63,7 +63,7 @@ def with_redundancy(evidence: Evidence, ranking: Ranking) -> Ranking:
     if not np.isnan(ranking.redundancy).all():
         return ranking
     information, picks = evidence.information(), ranking.columns
-    shared = [information.mutual(picks[:at], information.codes[pick]) for at, pick in enumerate(picks)]
+    shared = [information.mutual(picks[:at], information.column(pick)) for at, pick in enumerate(picks)]
     return replace(ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared]))
 
 

@@ -23,7 +23,7 @@ from featsel_mlflow.filters.evidence import LEAST_COMMON_ROWS, LEAST_SHARE, Evid
 from featsel_mlflow.filters.partitions import Partition, Reader, Steps
 from featsel_mlflow.measures.association import Matrix
 from featsel_mlflow.measures.binning import discretise
-from featsel_mlflow.measures.information import Information
+from featsel_mlflow.measures.information import Information, Labels
 from featsel_mlflow.parallel import dask_client, remembered
 from featsel_mlflow.settings import FilterRun
 from featsel_mlflow.tables.reading import check_exists, open_arrow
@@ -145,8 +145,8 @@ class PartitionedEvidence(Evidence):
         return _SummedInformation(self._codes, self.table.width)
 
     @remembered
-    def target_codes(self) -> np.ndarray:
-        return self._codes[-1]
+    def target_labels(self) -> Labels:
+        return self.information().labels(self._codes[-1])
 
     def _on_each(self, work: Callable[..., np.ndarray], argument: Any) -> list[Any]:
         # As tasks rather than scattered data, so that Dask can make them again if a worker dies.
@@ -207,7 +207,7 @@ class PartitionedEvidence(Evidence):
         return np.where(self.table.levels > 0, on_sample, summed)
 
     def _chi2(self) -> np.ndarray:
-        observed = self._codes.tables(self.everything, self.target_codes())
+        observed = self._codes.tables(self.everything, self.target_labels().codes)
         expected = observed.sum(axis=1, keepdims=True) * observed.sum(axis=2, keepdims=True) / self.rows
         return np.asarray(np.nansum((observed - expected) ** 2 / expected, axis=(1, 2)))
 
@@ -251,8 +251,10 @@ class _SummedInformation(Information):
         used = codes.tables(np.arange(columns), np.zeros(codes.shape[1], np.uint8))[:, 0] > 0
         super().__init__(codes, used.sum(axis=1), bias_correction=True)
 
-    def _count(self, columns: np.ndarray, context: np.ndarray, classes: int) -> np.ndarray:
-        groups = int(context.max()) // classes + 1
+    def column(self, column: int) -> Labels:
+        return self.labels(self.codes[column])  # here a code may be unused
+
+    def _count(self, columns: np.ndarray, context: np.ndarray, groups: int, classes: int) -> np.ndarray:
         fine = self.codes.tables(columns, context, groups * classes).reshape(
             len(columns), groups, classes, self.codes.width
         )

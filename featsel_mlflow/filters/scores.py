@@ -5,6 +5,7 @@ from scipy.special import fdtrc
 
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.measures.association import Associations, chi_squared, explained_variance
+from featsel_mlflow.measures.moments import mean_and_variance
 from featsel_mlflow.measures.neighbours import Neighbours
 from featsel_mlflow.parallel import in_slices, threads
 
@@ -41,11 +42,11 @@ def f_chance(evidence: Evidence) -> np.ndarray:
 
 def chi2(evidence: Evidence) -> np.ndarray:
     """Over the same levels and bins as the counted mutual information."""
-    information, target = evidence.information(), evidence.target_codes()
+    information, target = evidence.information(), evidence.target_labels()
     out = np.empty(evidence.table.width)
     for part in _parts(evidence):
-        codes = np.vstack([information.codes[part], target]).astype(float)
-        levels = np.append(information.counts[part], int(target.max()) + 1)
+        codes = np.vstack([information.codes[part], target.codes]).astype(float)
+        levels = np.append(information.counts[part], target.count)
         out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
     return out
 
@@ -55,7 +56,7 @@ def mutual_information(evidence: Evidence) -> np.ndarray:
 
 
 def information_chance(evidence: Evidence) -> np.ndarray:
-    information, classes = evidence.information(), int(evidence.target_codes().max()) + 1
+    information, classes = evidence.information(), evidence.target_labels().count
     return information.p_value(evidence.relevance(), information.counts, classes)
 
 
@@ -72,7 +73,7 @@ def knn_mutual_information(evidence: Evidence) -> np.ndarray:
         for column in range(part.start, part.stop):
             out[column] = estimator.information(table.values[column], bool(table.levels[column]))
 
-    in_slices(score, table.width, 100 * table.rows)
+    in_slices(score, table.width, table.rows * (100 if table.rows > 500 else 0))
     if target.classify and table.levels.any():  # between two categories there are no distances
         out[table.levels > 0] = evidence.relevance()[table.levels > 0]
     return out
@@ -162,14 +163,7 @@ def _beside_target(evidence: Evidence, part: np.ndarray, classes: int) -> tuple[
 
 
 def moments(evidence: Evidence) -> np.ndarray:
-    """Mean and sample variance of the values that are present; 0 where there are too few."""
-    values = evidence.table.values
-    origin = np.nan_to_num(np.fmin.reduce(values, axis=1))
-    shifted = values - origin[:, None]
-    count = (~np.isnan(values)).sum(axis=1)
-    mean = np.nansum(shifted, axis=1) / count.clip(1)
-    spread = np.nansum((shifted - mean[:, None]) ** 2, axis=1) / (count - 1).clip(1)
-    return np.array([origin + mean, spread])
+    return mean_and_variance(evidence.table.values)
 
 
 SCORES = {

@@ -1,6 +1,6 @@
 """Mutual information by counting, in bits, one row of the matrix at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
@@ -14,11 +14,16 @@ Columns = np.ndarray | int
 _THIN_CELLS = 1.4  # the most that thin cells inflate the bias: 2 ln 2, for levels with one row each
 
 
-class Information:
-    """Entropies and mutual informations of coded columns, with each other and with any labels.
+class Labels(NamedTuple):
+    """Codes from 0 with none unused: a column, the target, or several columns combined."""
 
-    Labels are codes from 0 with none unused: a column, the target or several columns combined.
-    """
+    codes: np.ndarray
+    count: int
+    entropy: float
+
+
+class Information:
+    """Entropies and mutual informations of coded columns, with each other and with any labels."""
 
     def __init__(self, codes: Any, counts: np.ndarray, bias_correction: bool):
         self.codes, self.counts, self.bias_correction = codes, counts, bias_correction
@@ -26,39 +31,42 @@ class Information:
         sizes = np.arange(self.rows + 1)
         self._xlogx = xlogy(sizes, sizes) / np.log(2)
         self.least_notable = 12 / (2 * self.rows * np.log(2))  # no test is won with fewer bits
-        self.everything = np.arange(len(counts))
-        self.entropies = self.joint_entropy(self.everything, np.zeros(self.rows, np.uint32))
+        self.nothing = Labels(np.zeros(self.rows, np.uint8), 1, 0.0)
+        self.entropies = self.joint_entropy(np.arange(len(counts)), self.nothing)
 
-    def entropy(self, labels: np.ndarray) -> float:
-        return float(np.log2(self.rows) - self._xlogx[np.bincount(labels)].sum() / self.rows)
+    def labels(self, codes: np.ndarray) -> Labels:
+        sizes = np.bincount(codes)
+        return Labels(codes, len(sizes), float(np.log2(self.rows) - self._xlogx[sizes].sum() / self.rows))
 
-    def joint_entropy(self, columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def column(self, column: int) -> Labels:
+        return Labels(self.codes[column], int(self.counts[column]), float(self.entropies[column]))
+
+    def combine(self, first: Labels, second: Labels) -> Labels:
+        pairs = first.codes.astype(np.int64) * second.count + second.codes
+        return self.labels(np.unique(pairs, return_inverse=True)[1])
+
+    def joint_entropy(self, columns: np.ndarray, labels: Labels) -> np.ndarray:
         """H(x, labels) for each column x."""
-        return self._count(columns, labels.astype(np.uint32), 1)[0]
+        return self._count(columns, labels.codes.astype(np.uint32), labels.count, 1)[0]
 
-    def mutual(self, columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def mutual(self, columns: np.ndarray, labels: Labels) -> np.ndarray:
         """I(x; labels) for each column x."""
-        bits = self.entropies[columns] + self.entropy(labels) - self.joint_entropy(columns, labels)
-        return self.corrected(bits, self.counts[columns], int(labels.max()) + 1)
+        bits = self.entropies[columns] + labels.entropy - self.joint_entropy(columns, labels)
+        return self.corrected(bits, self.counts[columns], labels.count)
+
+    def mutual_jointly(self, columns: np.ndarray, labels: Labels, target: Labels) -> np.ndarray:
+        """I(x, labels; target) for each column x."""
+        context = labels.codes.astype(np.uint32) * np.uint32(target.count) + target.codes
+        with_target, without, cells = self._count(columns, context, labels.count, target.count)
+        many = np.maximum(self.counts[columns], labels.count) > FEW_LEVELS + 1
+        return self.corrected(without + target.entropy - with_target, cells, target.count, many)
 
     def matrix(self, columns: np.ndarray) -> np.ndarray:
         """Between every two columns, with each one's entropy on the diagonal."""
         half = np.zeros((len(columns), len(columns)))
         for at, column in enumerate(columns[1:], start=1):
-            half[at, :at] = self.mutual(columns[:at], self.codes[column])
+            half[at, :at] = self.mutual(columns[:at], self.column(column))
         return np.asarray(half + half.T + np.diag(self.entropies[columns]))
-
-    def mutual_with_pair(self, columns: np.ndarray, other: int, target: np.ndarray) -> np.ndarray:
-        """I(x, other; target) for each column x."""
-        return self.mutual_with_set(columns, self.codes[other], target)
-
-    def mutual_with_set(self, columns: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """I(x, labels; target) for each column x."""
-        classes = int(target.max()) + 1
-        context = labels.astype(np.uint32) * np.uint32(classes) + target
-        with_target, without, cells = self._count(columns, context, classes)
-        many = np.maximum(self.counts[columns], int(labels.max()) + 1) > FEW_LEVELS + 1
-        return self.corrected(without + self.entropy(target) - with_target, cells, classes, many)
 
     def corrected(
         self, bits: np.ndarray, r: Columns, c: int, many: np.ndarray | bool | None = None
@@ -85,22 +93,16 @@ class Information:
         """Williams' factor for even margins: how far thin cells inflate G."""
         return np.asarray(1 + (r + 1) * (c + 1) * strata / (6 * self.rows))
 
-    def _count(self, columns: np.ndarray, context: np.ndarray, classes: int) -> np.ndarray:
-        out = np.empty((len(columns), 3))
-        groups = int(context.max()) // classes + 1
+    def _count(self, columns: np.ndarray, context: np.ndarray, groups: int, classes: int) -> np.ndarray:
+        """H(x, group, class), H(x, group), and how many cells of (x, group) are in use."""
+        out = np.empty((3, len(columns)))
 
         def count(part: slice) -> None:
-            task = (columns[part], context, groups, classes, self._xlogx, out[part])
+            task = (columns, part.start, part.stop, context, groups, classes, self._xlogx, out)
             _count_cells(self.codes, self.counts, *task)
 
-        in_slices(count, len(columns), self.rows // 2)
-        out[:, :2] = np.log2(self.rows) - out[:, :2] / self.rows
-        return out.T
-
-
-def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Labels for the pairs of two sets of labels."""
-    return np.unique(first.astype(np.int64) * (int(second.max()) + 1) + second, return_inverse=True)[1]
+        in_slices(count, len(columns), self.rows // 4 + 50)
+        return out
 
 
 @kernel
@@ -108,36 +110,52 @@ def _count_cells(
     codes: np.ndarray,
     counts: np.ndarray,
     columns: np.ndarray,
+    start: int,
+    stop: int,
     context: np.ndarray,
     groups: int,
     classes: int,
     xlogx: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Count each column against `context`, which is group × classes + class.
+    """Count columns against `context`, which is group × classes + class.
 
-    Writes Σ n·log n over the cells, the same with the classes merged, and the merged cells in use.
+    Four at a time, so that no increment has to wait for the one before it.
     """
-    widest = 1
-    for column in columns:
-        widest = max(widest, counts[column])
-    table = np.zeros(widest * groups * classes, np.uint32)
-    for position in range(len(columns)):
-        x, width = codes[columns[position]], np.uint64(counts[columns[position]])
-        for row in range(len(x)):
-            table[context[row] * width + x[row]] += 1
-        sparse = width * groups > 2 * len(x)  # then visit the rows' cells rather than all cells
-        fine = coarse = used = 0.0
-        for outer in range(len(x) if sparse else groups):
-            group = context[outer] // classes if sparse else outer
-            low = np.int64(x[outer]) if sparse else 0
-            for level in range(low, low + 1 if sparse else np.int64(width)):
-                merged = 0
-                for label in range(classes):
-                    cell = np.uint64(group * classes + label) * width + np.uint64(level)
+    rows, size, widest = len(context), np.uint64(groups * classes), 1
+    for position in range(start, stop):
+        widest = max(widest, counts[columns[position]])
+    tables = np.zeros((4, widest * groups * classes), np.uint32)
+    t0, t1, t2, t3 = tables[0], tables[1], tables[2], tables[3]
+    for first in range(start, stop, 4):
+        if first + 4 <= stop:
+            x0, x1, x2, x3 = (
+                codes[columns[first]],
+                codes[columns[first + 1]],
+                codes[columns[first + 2]],
+                codes[columns[first + 3]],
+            )
+            for row in range(rows):
+                cell = context[row]
+                t0[x0[row] * size + cell] += 1
+                t1[x1[row] * size + cell] += 1
+                t2[x2[row] * size + cell] += 1
+                t3[x3[row] * size + cell] += 1
+        for position in range(first, min(first + 4, stop)):
+            x, table = codes[columns[position]], tables[position - first]
+            for row in range(rows if first + 4 > stop else 0):
+                table[x[row] * size + context[row]] += 1
+            pairs = counts[columns[position]] * groups
+            sparse = pairs > 2 * rows  # then visit the rows' cells rather than all cells
+            fine = coarse = used = 0.0
+            for step in range(rows if sparse else pairs):
+                pair = np.int64(x[step]) * groups + context[step] // classes if sparse else step
+                merged = np.uint64(0)
+                for cell in range(np.uint64(pair * classes), np.uint64((pair + 1) * classes)):
                     fine += xlogx[table[cell]]
                     merged += table[cell]
                     table[cell] = 0
-                coarse += xlogx[np.uint64(merged)]
+                coarse += xlogx[merged]
                 used += merged > 0
-        out[position, 0], out[position, 1], out[position, 2] = fine, coarse, used
+            out[0, position], out[1, position] = (xlogx[rows] - fine) / rows, (xlogx[rows] - coarse) / rows
+            out[2, position] = used

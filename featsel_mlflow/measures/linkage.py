@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from featsel_mlflow.measures.compiling import kernel
 
@@ -34,9 +32,12 @@ class Tree:
         return self.cut_into(self.size - int((self.strengths >= threshold - _ROUNDING).sum()))
 
     def cut_into(self, clusters: int) -> np.ndarray:
-        joins = self.joins[: max(0, self.size - clusters)]
-        graph = coo_array((np.ones(len(joins)), joins.T), shape=(self.size, self.size))
-        return np.asarray(connected_components(graph, directed=False)[1])
+        kept, gone = self.joins[: max(0, self.size - clusters)].T
+        leader = np.arange(self.size)
+        leader[gone] = kept
+        while not np.array_equal(leader, leader[leader]):
+            leader = leader[leader]
+        return np.asarray(np.cumsum(leader == np.arange(self.size))[leader] - 1)
 
     def leaves(self) -> tuple[np.ndarray, np.ndarray]:
         """The columns in tree order, and the strength at which each joins the next (0 if never)."""

@@ -33,7 +33,8 @@ class Neighbours:
         rows = len(x)
         if rows <= NEIGHBOURS or x.min() == x.max() or y[0] == y[-1]:
             return 0.0
-        if self.tied:  # put equal targets in the order of x, so that the file's order is irrelevant
+        # Put equal targets in the order of x, so that the file's order does not decide who gets which noise.
+        if self.tied and not (self.classify and np.diff(np.sort(x)).all()):
             x = _sort_within_ties(x, y)
         if category and self.classify:
             sizes = (np.unique(labels, return_counts=True)[1] for labels in (x, y, x * (y[-1] + 1) + y))
@@ -52,8 +53,10 @@ class Neighbours:
         return max(0.0, float(nats / np.log(2)))
 
     def _spread(self, values: np.ndarray, which: int) -> np.ndarray:
-        centred = values - values.mean()
-        return np.asarray(centred / np.sqrt(np.mean(centred**2)) + self.noise[which, : len(values)])
+        centred = values - values.sum() / len(values)
+        return np.asarray(
+            centred / np.sqrt((centred**2).sum() / len(values)) + self.noise[which, : len(values)]
+        )
 
     def _with_classes(self, values: np.ndarray, labels: np.ndarray) -> float:
         sizes = np.bincount(labels)

@@ -19,18 +19,27 @@ class Table:
     """`values` has one row for each column. Categories are codes, and missing values NaN."""
 
     names: np.ndarray
-    values: np.ndarray
+    cells: np.ndarray  # `values`, or the frame's own whole numbers, which counting can use as they are
     levels: np.ndarray  # 0 for a numeric column
     positions: np.ndarray  # in the user's table
     labels: dict[str, pd.Index]  # of each category's codes
     dates: frozenset[str]
 
     def __post_init__(self) -> None:
-        self.values.flags.writeable = False
+        self.cells.flags.writeable = False
+
+    @property
+    def values(self) -> np.ndarray:
+        if self.cells.dtype != float:
+            floats = np.empty(self.cells.shape)
+            in_slices(lambda part: np.copyto(floats[part], self.cells[part]), *floats.shape)
+            floats.flags.writeable = False
+            object.__setattr__(self, "cells", floats)
+        return self.cells
 
     @property
     def rows(self) -> int:
-        return int(self.values.shape[1])
+        return int(self.cells.shape[1])
 
     @property
     def width(self) -> int:
@@ -48,12 +57,12 @@ class Table:
         values = np.empty((len(chosen), self.rows if rows is None else len(rows)))
 
         def copy(part: slice) -> None:
-            block = self.values[chosen[part]]
+            block = self.cells[chosen[part]]
             values[part] = block if rows is None else block.take(rows, axis=1)
 
         in_slices(copy, len(chosen), self.rows)
         picked = {name: getattr(self, name)[chosen] for name in ("names", "levels", "positions")}
-        return replace(self, values=values, **picked)
+        return replace(self, cells=values, **picked)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, like: "Table | None" = None) -> "Table":
@@ -61,10 +70,10 @@ class Table:
         names = column_names(frame)
         dtypes = frame.dtypes.to_numpy()
         plain = {d: isinstance(d, np.dtype) and d.kind in "fiub" for d in set(dtypes)}
-        numeric = np.array([plain[dtype] for dtype in dtypes], bool)
+        numeric = np.ones(len(names), bool) if all(plain.values()) else np.array([plain[d] for d in dtypes])
         if like is not None:
             numeric &= ~np.isin(names, list(like.labels))
-        values = _numeric_columns(frame, numeric)
+        values = _numeric_columns(frame, numeric, uniform=sum(plain.values()) == 1)
         levels, labels, dates = np.zeros(len(names), int), {}, set()
         for position in np.flatnonzero(~numeric):
             name, column = names[position], typed(frame.iloc[:, position])
@@ -82,10 +91,16 @@ class Table:
         return cls(names, values, levels, np.arange(len(names)), labels, frozenset(dates))
 
 
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and pd.Index(X.columns).inferred_type == "string"
+
+
 def as_frame(X: Any) -> pd.DataFrame:
-    """A pandas frame from a pandas or Polars frame or an array, named as scikit-learn would."""
+    """A pandas frame from a pandas or Polars frame or an array. Unnamed columns become x0, x1…"""
     frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
-    if frame.columns.inferred_type != "string":
+    if frame.columns.inferred_type in ("mixed", "mixed-integer") and frame.columns.nlevels == 1:
+        raise InputError("Some column names are text and some are not. Use X.rename(columns=str).")
+    if not has_names(frame):
         frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
     return frame
 
@@ -135,11 +150,11 @@ def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[n
     return np.where(renumbered < 0, np.nan, renumbered), labels
 
 
-def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray) -> np.ndarray:
+def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray, uniform: bool) -> np.ndarray:
     """The matrix with the plain numeric columns filled in: the frame's own memory if that fits."""
     plain = frame if numeric.all() else frame.loc[:, numeric]
-    source = plain.to_numpy(None if len(set(plain.dtypes.to_numpy())) == 1 else float).T
-    if numeric.all() and source.dtype == float and source.flags.c_contiguous:
+    source = plain.to_numpy(None if uniform else float).T
+    if numeric.all() and source.dtype in (float, np.int64) and source.flags.c_contiguous:
         return np.asarray(source)
     values, places = np.empty(frame.shape[::-1]), np.flatnonzero(numeric)
 

@@ -25,10 +25,14 @@ def scores(X, y, *criterion, **options):
 def test_counting_equals_scikit_learn(seed, rows, levels):
     values = np.random.default_rng(seed).integers(0, levels, (5, rows))
     information = Information(*discretise(values.astype(float), np.full(5, levels)), bias_correction=False)
-    columns, y = np.arange(4), information.codes[4]
-    np.testing.assert_allclose(information.mutual(columns, y), [bits(x, y) for x in values[:4]], atol=1e-9)
-    pairs = [bits(x * levels + values[0], y) for x in values[:4]]
-    np.testing.assert_allclose(information.mutual_with_pair(columns, 0, y), pairs, atol=1e-9)
+    columns, y = np.arange(4), information.column(4)
+    np.testing.assert_allclose(
+        information.mutual(columns, y), [bits(x, values[4]) for x in values[:4]], atol=1e-9
+    )
+    pairs = [bits(x * levels + values[0], values[4]) for x in values[:4]]
+    np.testing.assert_allclose(
+        information.mutual_jointly(columns, information.column(0), y), pairs, atol=1e-9
+    )
 
 
 def test_bins_are_quantiles_and_missing_is_a_level():
