@@ -1,5 +1,3 @@
-import sys
+from featsel_mlflow.cli import launch
 
-from featsel_mlflow.cli import main
-
-sys.exit(main())
+launch()

@@ -1,6 +1,7 @@
 """The `featsel` command. Heavy imports wait until the arguments are known to be good."""
 
 import argparse
+import gc
 import io
 import os
 import re
@@ -24,6 +25,14 @@ _MLFLOW_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
+
+
+def launch() -> NoReturn:
+    """The process's entry. Collecting the libraries' long-lived objects would take a fifth of a short run."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
