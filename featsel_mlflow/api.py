@@ -71,7 +71,11 @@ class FeatureSearch(SearchSettings, Selector):
             return X, None
         if not required and X.shape[1] == getattr(self, "n_features_in_", None):
             return X, None
-        name = find_column(self.target, list(X.columns), "target")
+        name = (
+            self.target
+            if self.target in X.columns
+            else find_column(self.target, list(map(str, X.columns)), "target")
+        )
         return X[[other for other in X.columns if other != name]], X[name]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:

@@ -81,18 +81,10 @@ def _features(arguments: Arguments) -> None:
 
 
 def _apply(arguments: Arguments) -> None:
-    from featsel_mlflow.sources import read
     from featsel_mlflow.workflow.lists import apply_list
 
-    selection = _selection(arguments.run, arguments)
-    if arguments.output.resolve() == Path(arguments.table).resolve():
-        raise InputError("The output would overwrite the table. Choose another name.")
-    # The table is likely written like the one that the list was chosen on.
-    for name in ("missing", "decimal"):
-        setattr(arguments, name, getattr(arguments, name) or selection["settings"].get(name))
-    columns = apply_list(
-        selection, read(arguments.table, _settings(FileSettings, arguments)), arguments.output
-    )
+    selection, settings = _selection(arguments.run, arguments), _settings(FileSettings, arguments)
+    columns = apply_list(selection, arguments.table, settings, arguments.output)
     print(f"Wrote {len(columns):,} columns to {arguments.output}")
 
 

@@ -30,9 +30,9 @@ def read_table(
     )
 
 
-def read(path: str | os.PathLike[str], settings: FileSettings) -> pd.DataFrame:
+def read(path: str | os.PathLike[str], settings: FileSettings, as_written: bool = False) -> pd.DataFrame:
     with local_copy(path) as local:
-        return read_file(local, settings)
+        return read_file(local, settings, as_written)
 
 
 def is_uri(path: object) -> bool:

@@ -16,7 +16,7 @@ JOBS = 2
 
 
 def model(sample):
-    """The search's default model, through LightGBM's scikit-learn interface."""
+    """The search's default model, less its settings for categories on small tables."""
     return (LGBMClassifier if sample.classify else LGBMRegressor)(
         num_leaves=15,
         max_bin=63,

@@ -28,7 +28,7 @@ def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.nda
 
     def score(labels: Labels) -> float:
         bits = labels.entropy + target.entropy - information.combine(labels, target).entropy
-        return float(information.corrected(np.array(bits), labels.count, target.count))
+        return float(information.corrected(np.array(bits), labels.levels, target.levels))
 
     start, removed = running(forced.tolist())[-1], []
     while left:

@@ -37,7 +37,7 @@ class Selector(SelectorMixin, BaseEstimator):
             raise InputError(f"The table is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
         # What `validate_data` would set. On a wide table it takes longer than most methods.
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = frame.columns.to_numpy(object, copy=True)
         return frame, None if y is None else as_series(y, len(frame))

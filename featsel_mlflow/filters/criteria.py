@@ -72,7 +72,7 @@ def _together(evidence: Evidence, picks: list[int]) -> Labels:
 
 
 def _chance_given_pick(evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    information, classes = evidence.information(), evidence.target_labels().count
+    information, classes = evidence.information(), evidence.target_labels().levels
     added = pair - evidence.relevance()[pick]
     chance, gaining = np.ones(len(columns)), np.flatnonzero(added > information.least_notable)
     levels = information.counts[columns[gaining]]

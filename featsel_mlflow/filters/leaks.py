@@ -24,12 +24,11 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str
     leaks, warnings = _recodings(evidence), []
     for column, purity in _repeated_ids(evidence) if data.groups is None else []:
         name = data.table.names[column]
-        warnings.append(
-            f"{name!r} looks like an id whose rows share a target, so scores may be too high. "
-            f"If its rows belong together, set group={name}."
-        )
-        if purity > 0.999:
+        advice = f"If its rows belong together, set group={name}: scores are too high without it."
+        if purity > 0.999 and name not in data.forced_names:
             leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
+            advice += " It was set aside; if it is a real category, name it in keep."
+        warnings.append(f"{name!r} looks like an id whose rows share a target. {advice}")
     leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
     if leaks:
         data = data.without(leaks)

@@ -46,7 +46,7 @@ def chi2(evidence: Evidence) -> np.ndarray:
     out = np.empty(evidence.table.width)
     for part in _parts(evidence):
         codes = np.vstack([information.codes[part], target.codes]).astype(float)
-        levels = np.append(information.counts[part], target.count)
+        levels = np.append(information.counts[part], target.levels)
         out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
     return out
 
@@ -56,7 +56,7 @@ def mutual_information(evidence: Evidence) -> np.ndarray:
 
 
 def information_chance(evidence: Evidence) -> np.ndarray:
-    information, classes = evidence.information(), evidence.target_labels().count
+    information, classes = evidence.information(), evidence.target_labels().levels
     return information.p_value(evidence.relevance(), information.counts, classes)
 
 

@@ -18,7 +18,7 @@ class Labels(NamedTuple):
     """Codes from 0 with none unused: a column, the target, or several columns combined."""
 
     codes: np.ndarray
-    count: int
+    levels: int
     entropy: float
 
 
@@ -42,24 +42,24 @@ class Information:
         return Labels(self.codes[column], int(self.counts[column]), float(self.entropies[column]))
 
     def combine(self, first: Labels, second: Labels) -> Labels:
-        pairs = first.codes.astype(np.int64) * second.count + second.codes
+        pairs = first.codes.astype(np.int64) * second.levels + second.codes
         return self.labels(np.unique(pairs, return_inverse=True)[1])
 
     def joint_entropy(self, columns: np.ndarray, labels: Labels) -> np.ndarray:
         """H(x, labels) for each column x."""
-        return self._count(columns, labels.codes.astype(np.uint32), labels.count, 1)[0]
+        return self._count(columns, labels.codes.astype(np.uint32), labels.levels, 1)[0]
 
     def mutual(self, columns: np.ndarray, labels: Labels) -> np.ndarray:
         """I(x; labels) for each column x."""
         bits = self.entropies[columns] + labels.entropy - self.joint_entropy(columns, labels)
-        return self.corrected(bits, self.counts[columns], labels.count)
+        return self.corrected(bits, self.counts[columns], labels.levels)
 
     def mutual_jointly(self, columns: np.ndarray, labels: Labels, target: Labels) -> np.ndarray:
         """I(x, labels; target) for each column x."""
-        context = labels.codes.astype(np.uint32) * np.uint32(target.count) + target.codes
-        with_target, without, cells = self._count(columns, context, labels.count, target.count)
-        many = np.maximum(self.counts[columns], labels.count) > FEW_LEVELS + 1
-        return self.corrected(without + target.entropy - with_target, cells, target.count, many)
+        context = labels.codes.astype(np.uint32) * np.uint32(target.levels) + target.codes
+        with_target, without, cells = self._count(columns, context, labels.levels, target.levels)
+        many = np.maximum(self.counts[columns], labels.levels) > FEW_LEVELS + 1
+        return self.corrected(without + target.entropy - with_target, cells, target.levels, many)
 
     def matrix(self, columns: np.ndarray) -> np.ndarray:
         """Between every two columns, with each one's entropy on the diagonal."""

@@ -30,7 +30,7 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     structure, names = result.structure, np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
     clusters = cluster_numbers(structure.links, cut)
-    kept, large = np.isin(names, result.features), len(names) > LABELLED_LEAVES
+    kept, large = pd.Index(names).isin(result.features), len(names) > LABELLED_LEAVES
     title = (
         f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
     )

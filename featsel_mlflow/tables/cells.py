@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featsel_mlflow.errors import InputError, InputWarning, counted, listed
-from featsel_mlflow.tables.dates import parse_dates
+from featsel_mlflow.tables.dates import are_years, parse_dates
 from featsel_mlflow.tables.layout import Cells, unique_names
 
 MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
@@ -25,20 +25,23 @@ _STYLES = {
 }
 _EITHER_WAY = r"^[-+]?([1-9]\d{0,2}[.,]\d{3}|\d+)$"
 MOST_STRAY_WORDS = 5
+FEW_VALUES = 10
+
+
+def text_frame(cells: Cells) -> pd.DataFrame:
+    """The cells as they were written."""
+    return pd.DataFrame({name: text.to_pandas() for name, text in zip(*_data(cells), strict=True)})
 
 
 def typed_frame(cells: Cells, missing: Sequence[str] | None, decimal: str | None) -> pd.DataFrame:
     markers = pa.array(["", *(MISSING if missing is None else missing)])
-    texts = [pc.utf8_trim_whitespace(column) for column in cells.columns]
-    wanted = _rows_of_data(cells.names, texts)
-    texts = texts if wanted.all() else [text.filter(wanted) for text in texts]
+    names, texts = _data(cells)
     plain = [_plain_numbers(text) for text in texts]
     for place in (place for place, numbers in enumerate(plain) if numbers is None):
         texts[place] = pc.if_else(pc.is_in(texts[place], markers), None, texts[place])
         plain[place] = _plain_numbers(texts[place])
     others = [text for text, numbers in zip(texts, plain, strict=True) if numbers is None]
     mark = decimal or _decimal_mark(texts if others else [], cells.delimiter)
-    names = unique_names([name or f"Unnamed: {place}" for place, name in enumerate(cells.names)])
     columns = {}
     for place, (name, text, numbers) in enumerate(zip(names, texts, plain, strict=True)):
         grouped = mark == "," and numbers is not None and numbers.dtype == float
@@ -56,6 +59,13 @@ def mask_markers(frame: pd.DataFrame, missing: Sequence[str]) -> pd.DataFrame:
     marked = frame.isin([*missing, *numbers])
     hit = [name for name in frame.columns[marked.any()] if frame[name].dtype.kind != "b"]
     return frame.assign(**{name: frame[name].mask(marked[name]) for name in hit})
+
+
+def _data(cells: Cells) -> tuple[list[str], list[pa.ChunkedArray]]:
+    names = unique_names([name or f"Unnamed: {place}" for place, name in enumerate(cells.names)])
+    texts = [pc.utf8_trim_whitespace(column) for column in cells.columns]
+    wanted = _rows_of_data(cells.names, texts)
+    return names, texts if wanted.all() else [text.filter(wanted) for text in texts]
 
 
 def _rows_of_data(names: list[str], texts: list[pa.ChunkedArray]) -> np.ndarray:
@@ -87,7 +97,9 @@ def _plain_numbers(text: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _is_saved_index(name: str, place: int, column: np.ndarray | pd.Series) -> bool:
-    return place == 0 and name == "Unnamed: 0" and column.dtype.kind == "i" and pd.Index(column).is_unique
+    if place or name != "Unnamed: 0" or column.dtype.kind != "i" or not len(column):
+        return False
+    return pd.Index(column).is_unique and not are_years(column)
 
 
 def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -150,19 +162,17 @@ def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str |
     infinite = _fits(labels, r"(?i)^[-+]?inf(inity)?$")
     good = fits[mark] | infinite
     stray = ~good & ~_fits(labels, _NO_NUMBER)
-    share = counts[stray].sum() / counts.sum()
-    if stray.any() and not (
-        share <= 0.02 or (stray.sum() <= MOST_STRAY_WORDS and good.sum() > 4 * stray.sum() and share < 0.5)
-    ):
-        if share < 0.2:
-            _warn(
-                f"Column {name!r} is read as categories, because it holds {listed(labels.filter(stray).to_pylist(), 3)}."
-            )
+    if good.sum() <= FEW_VALUES:  # as in 0, 1, unknown, or 1, 2, 3+: a common word is one more label
+        stray |= _fits(labels, "(?i)^(none|nil|missing|unknown)$")
+    share, words = counts[stray].sum() / counts.sum(), listed(labels.filter(stray).to_pylist(), 3)
+    few_words = stray.sum() <= MOST_STRAY_WORDS and good.sum() > max(FEW_VALUES, 4 * stray.sum())
+    if share > (0.5 if few_words else 0.02):
+        if share < 0.5:
+            _warn(f"Column {name!r} is read as categories, because it holds {words} among its numbers.")
         return None
     if stray.any():
         _warn(
-            f"Column {name!r} holds numbers, so {listed(labels.filter(stray).to_pylist(), 3)} "
-            f"({counted(counts[stray].sum(), 'cell')}) is read as missing."
+            f"Column {name!r} holds numbers, so {words} ({counted(counts[stray].sum(), 'cell')}) is read as missing."
         )
     plain = pc.replace_substring(pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", ".")
     numbers = pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()

@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputWarning
@@ -27,6 +28,10 @@ def parse_dates(text: pd.Series) -> pd.Series | None:
         warnings.warn(message, InputWarning, stacklevel=2)
         return None
     return whole[0] if whole else None
+
+
+def are_years(numbers: np.ndarray | pd.Series) -> bool:
+    return bool(numbers.min() >= 1700 and numbers.max() <= 2100)
 
 
 def _formats(example: str) -> list[str]:

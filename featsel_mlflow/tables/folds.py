@@ -29,11 +29,12 @@ def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
     """`folds` is a count, a scikit-learn splitter, or a list of splits of the user's rows."""
     target = data.target
     assert target is not None
-    units = _units(data, target)
+    records = record_ids(data.table.values, target.values)
+    units = _units(records, data.groups)
     if not isinstance(folds, int):
         splits = _given_splits(data, target, folds)
     elif data.times is not None:
-        splits = _forward_in_time(data.times, data.groups, folds)
+        splits = _forward_in_time(data.times, data.groups, records, folds)
     else:
         splits = _dealt(target, units, folds, seed)
     splits = [split for split in splits if _can_score(target, split)]
@@ -60,13 +61,12 @@ def check_splittable(target: Target) -> None:
         )
 
 
-def _units(data: Dataset, target: Target) -> np.ndarray:
+def _units(records: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Rows that must stay together: copies of a record, and whole groups."""
-    records = record_ids(data.table.values, target.values)
-    if data.groups is None:
+    if groups is None:
         return records
-    nodes = records.max() + data.groups.max() + 2
-    links = coo_array((np.ones(len(records)), (records, records.max() + 1 + data.groups)), (nodes, nodes))
+    nodes = records.max() + groups.max() + 2
+    links = coo_array((np.ones(len(records)), (records, records.max() + 1 + groups)), (nodes, nodes))
     return np.unique(connected_components(links, directed=False)[1][records], return_inverse=True)[1]
 
 
@@ -100,7 +100,9 @@ def _periods(times: np.ndarray, count: int) -> np.ndarray:
     return np.unique(earlier * count // len(times), return_inverse=True)[1]
 
 
-def _forward_in_time(times: np.ndarray, groups: np.ndarray | None, folds: int) -> list[Split]:
+def _forward_in_time(
+    times: np.ndarray, groups: np.ndarray | None, records: np.ndarray, folds: int
+) -> list[Split]:
     period = _periods(times, folds + 1)
     if period.max() < 2:
         moments = counted(len(np.unique(times)), "distinct value")
@@ -114,6 +116,7 @@ def _forward_in_time(times: np.ndarray, groups: np.ndarray | None, folds: int) -
             held_out = spanning[later % 3 :: 3]
             train &= ~np.isin(groups, held_out)
             test &= ~np.isin(groups, np.setdiff1d(spanning, held_out))
+        test &= ~np.isin(records, records[train])
         splits.append(Split(np.flatnonzero(train), np.flatnonzero(test)))
     return splits
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from featsel_mlflow.errors import InputError, listed, unknown
 from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.tables import layout, limits
-from featsel_mlflow.tables.cells import mask_markers, typed_frame
+from featsel_mlflow.tables.cells import mask_markers, text_frame, typed_frame
 
 _ARROW_FORMATS = {
     ".parquet": "parquet",
@@ -23,6 +23,7 @@ _ARROW_FORMATS = {
     ".feather": "feather",
     ".arrow": "feather",
 }
+_CELLS_AT_A_TIME = 20_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DAMAGE = (
     OSError,
@@ -36,16 +37,20 @@ _DAMAGE = (
 )
 
 
-def read_file(path: Path, settings: FileSettings) -> pd.DataFrame:
+def read_file(path: Path, settings: FileSettings, as_written: bool = False) -> pd.DataFrame:
+    """With `as_written`, the cells of a text file or sheet stay text."""
     check_exists(path)
     try:
         if path.is_dir() or path.suffix.lower() in _ARROW_FORMATS:
-            frame = tidy(_read_arrow(path), settings)
-        elif path.suffix.lower() in _WORKBOOKS:
-            frame = typed_frame(_workbook_cells(path, settings.sheet), settings.missing, settings.decimal)
+            frame = _read_arrow(path, settings)
         else:
-            text = _decode(_unpack(path), settings.encoding)
-            frame = typed_frame(layout.text_cells(text), settings.missing, settings.decimal)
+            if path.suffix.lower() in _WORKBOOKS:
+                cells = _workbook_cells(path, settings.sheet)
+            else:
+                cells = layout.text_cells(_decode(_unpack(path), settings.encoding))
+            frame = (
+                text_frame(cells) if as_written else typed_frame(cells, settings.missing, settings.decimal)
+            )
     except _DAMAGE as error:
         hint = "" if isinstance(error, InputError | PermissionError) else " Is it damaged or cut short?"
         raise InputError(f"Cannot read {path.name}. {str(error).rstrip('.')}.{hint}") from error
@@ -73,19 +78,26 @@ def open_arrow(path: Path) -> "pa.dataset.Dataset":
 
 def tidy(table: pa.Table, settings: FileSettings) -> pd.DataFrame:
     """A frame from typed columns. A saved index is a column only if it has a name."""
-    frame = table.to_pandas(self_destruct=True, split_blocks=True)
+    frame = table.to_pandas()
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
     frame.columns = layout.unique_names([str(name) for name in frame.columns])
     return mask_markers(frame, settings.missing) if settings.missing else frame
 
 
-def _read_arrow(path: Path) -> pa.Table:
+def _read_arrow(path: Path, settings: FileSettings) -> pd.DataFrame:
+    """A few columns at a time, because decoding takes twice the memory of its result."""
     source = open_arrow(path)
-    rows, columns = source.count_rows(), len(source.schema)
-    limits.check_shape(rows, columns)
-    limits.check_memory(rows * columns * 8 * 1.5, "Reading it")
-    return source.to_table(fragment_readahead=1, batch_readahead=2)
+    rows, names = source.count_rows(), source.schema.names
+    limits.check_shape(rows, len(names))
+    limits.check_memory(rows * len(names) * 8 * 1.2, "Reading it")
+    step, parts = max(1, _CELLS_AT_A_TIME // max(1, rows)), []
+    for start in range(0, len(names), step):
+        parts.append(
+            tidy(source.to_table(names[start : start + step] if step < len(names) else None), settings)
+        )
+        pa.default_memory_pool().release_unused()
+    return pd.concat(parts, axis=1)
 
 
 def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:

@@ -68,9 +68,11 @@ def record_ids(values: np.ndarray, target: np.ndarray) -> np.ndarray:
     _, first, ids, copies = np.unique(keys, True, True, True)
     if len(first) == rows:
         return np.arange(rows)
-    log_chance = np.full(len(first), np.log(rows))
+    log_chance, rare = np.full(len(first), np.log(rows)), np.zeros(len(first), bool)
     for column in (*values[:200], target):
         _, level, counts = np.unique(column[first], return_inverse=True, return_counts=True)
         log_chance += np.log(counts[level] / len(first))
-    duplicated = (log_chance < np.log(0.05)) & (copies <= max(20, rows / 20))
+        rare |= (counts[level] <= len(first) / 20) & (len(counts) >= 20)
+    # Columns that agree make a row of common values likelier than their product says.
+    duplicated = (log_chance < np.log(0.5)) & (rare | (copies <= max(20, rows / 20)))
     return np.unique(np.where(duplicated[ids], first[ids], np.arange(rows)), return_inverse=True)[1]

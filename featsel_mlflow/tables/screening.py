@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from featsel_mlflow.tables.dates import are_years
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.table import Table
 
@@ -67,14 +68,16 @@ def _numbering(name: str, values: np.ndarray) -> str | None:
     values = values[~np.isnan(values)]
     distinct = np.unique(values)
     count, repeats = len(values), len(values) - len(distinct)
-    if count < 10 or repeats > count / 20 or (distinct % 1).any():
+    if count < 10 or (distinct % 1).any():
         return None
-    span = distinct[-1] - distinct[0] + 1
-    if span == len(distinct) and distinct[0] in (0, 1):
+    span, all_but_unique = distinct[-1] - distinct[0] + 1, repeats <= count / 20
+    # An unbroken run this long is no measurement, even if some records were saved twice.
+    if span == len(distinct) and distinct[0] in (0, 1) and (all_but_unique or span >= max(50, count / 2)):
         return "row number"
+    if not all_but_unique:
+        return None
     expected_repeats = count + span * np.expm1(-count / span)
-    years = distinct[0] >= 1700 and distinct[-1] <= 2100
-    if named_like_an_id(name) or (expected_repeats >= 15 + 5 * repeats and not years):
+    if named_like_an_id(name) or (expected_repeats >= 15 + 5 * repeats and not are_years(distinct)):
         return "identifier: whole numbers that never repeat"
     return None
 

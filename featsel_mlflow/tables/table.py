@@ -32,7 +32,7 @@ class Table:
     def values(self) -> np.ndarray:
         if self.cells.dtype != float:
             floats = np.empty(self.cells.shape)
-            in_slices(lambda part: np.copyto(floats[part], self.cells[part]), *floats.shape)
+            in_slices(lambda part: np.copyto(floats[part], self.cells[part]), len(floats), self.rows)
             floats.flags.writeable = False
             object.__setattr__(self, "cells", floats)
         return self.cells
@@ -72,7 +72,7 @@ class Table:
         plain = {d: isinstance(d, np.dtype) and d.kind in "fiub" for d in set(dtypes)}
         numeric = np.ones(len(names), bool) if all(plain.values()) else np.array([plain[d] for d in dtypes])
         if like is not None:
-            numeric &= ~np.isin(names, list(like.labels))
+            numeric &= ~frame.columns.isin(like.labels)
         values = _numeric_columns(frame, numeric, uniform=sum(plain.values()) == 1)
         levels, labels, dates = np.zeros(len(names), int), {}, set()
         for position in np.flatnonzero(~numeric):
@@ -142,12 +142,17 @@ def as_numbers(column: pd.Series) -> np.ndarray:
 def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[np.ndarray, pd.Index]:
     """Codes in the order of the labels' text, so that they do not depend on the order of rows."""
     if column.dtype == object:  # lists and other unhashable cells
-        column = column.map(str, na_action="ignore")
+        column = column.map(_label, na_action="ignore")
     codes, found = pd.factorize(column)
-    text = pd.Index([str(label) for label in found], dtype=object)
+    text = pd.Index([_label(value) for value in found], dtype=object)
     labels = text.unique().sort_values() if labels is None else labels
     renumbered = np.append(labels.get_indexer(text), -1)[codes]
     return np.where(renumbered < 0, np.nan, renumbered), labels
+
+
+def _label(value: object) -> str:
+    """A gap turns a column's 1 into 1.0, which is still the same level."""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
 def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray, uniform: bool) -> np.ndarray:

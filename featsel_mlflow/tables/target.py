@@ -93,6 +93,8 @@ def _are_classes(numbers: np.ndarray) -> bool:
         return True
     if (distinct % 1).any() or len(distinct) > min(100, len(numbers) / 2):
         return False
+    if len(distinct) >= 5 and min(counts[0], counts[-1]) == 1:  # a count that thins out
+        return False
     numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
     return len(distinct) <= 10 or bool(numbered and counts.min() >= max(3, counts.max() / 4))
 

@@ -1,5 +1,6 @@
 """A frame as a file, in the format that its name ends in."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,18 @@ import pandas as pd
 from featsel_mlflow.errors import InputError
 
 
+def is_text(path: Path) -> bool:
+    return not path.suffix or bool(re.search(r"\.[ct]sv(\.(gz|bz2|xz|zip))?$", path.name.lower()))
+
+
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Names and cells are written exactly, since a program will read them back."""
-    endings = [ending.lower() for ending in path.suffixes[-2:]]
     if path.suffix.lower() in (".parquet", ".pq"):
         frame.to_parquet(path, index=False)
     elif path.suffix.lower() in (".feather", ".arrow"):
         frame.to_feather(path)
-    elif ".csv" in endings or ".tsv" in endings or not endings:
-        frame.to_csv(path, index=False, sep="\t" if ".tsv" in endings else ",")
+    elif is_text(path):
+        frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name.lower() else ",")
     else:
         raise InputError(f"Cannot write {path.name}. End its name in .csv, .tsv, .parquet or .feather.")
 

@@ -93,6 +93,7 @@ def _leaders(race: Race) -> pd.DataFrame:
 def _notes(search: Search, race: Race, confirmed: bool) -> list[str]:
     data = search.problem.data
     notes = [*data.source.notes, *sorted({note for fold in [race.whole, *race.folds] for note in fold.notes})]
+    notes += filter(None, [search.problem.metric.note])
     if search.rest is not None:
         notes.append(
             f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows."

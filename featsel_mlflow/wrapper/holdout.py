@@ -8,6 +8,7 @@ import pandas as pd
 from featsel_mlflow.errors import InputError, listed
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import Split, make_folds
+from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.tables.rows import sample_rows
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.wrapper.choice import Judge, frontier, reference
@@ -85,10 +86,10 @@ def confirm(race: Race, rest: Dataset) -> tuple[Judge, list[Trial]]:
 def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, data: Dataset) -> TestRows:
     target = data.target
     assert target is not None
-    needed = [*data.table.names, *([target.name] if y is None else [])]
-    if absent := [name for name in needed if name not in frame.columns]:
+    if absent := [name for name in data.table.names if name not in frame.columns]:
         raise InputError(f"test_data lacks the columns {listed(absent)}.")
-    values = target.encode(frame[target.name] if y is None else y).values
+    y = frame[find_column(target.name, frame.columns, "test_data")] if y is None else y
+    values = target.encode(y).values
     known = np.flatnonzero(~np.isnan(values))
     if len(np.unique(values[known])) < 2:
         raise InputError(f"In test_data, the target {target.name!r} does not vary, so no score is defined.")

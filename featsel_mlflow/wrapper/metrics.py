@@ -59,6 +59,7 @@ _FOR_NUMBERS: dict[str, Weighted] = {
     ),
     "neg_mean_absolute_error": lambda y, predicted, weights: -_mean(np.abs(y - predicted), weights),
 }
+_OF_ONE_CLASS = ("f1", "precision", "recall", "average_precision", "jaccard")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class Metric:
     name: str
     scorer: Any  # None where a weighted form stands in for scikit-learn's
     labels: np.ndarray | None
+    note: str | None = None
 
     @property
     def weighted(self) -> Weighted | None:
@@ -109,7 +111,14 @@ def make_metric(metric: Any, target: Target) -> Metric:
         raise unknown("metric", metric, get_scorer_names())
     own, other = (_FOR_CLASSES, _FOR_NUMBERS) if target.classify else (_FOR_NUMBERS, _FOR_CLASSES)
     codes = np.arange(target.class_count) if target.classify else None
-    made = Metric(metric, None if metric in own else get_scorer(metric), codes)
+    note = None
+    if metric in _OF_ONE_CLASS and target.classes is not None and target.class_count == 2:
+        positive = _positive_class(target.classes, target.values)
+        codes, note = (
+            np.array([1 - positive, positive]),
+            f"{metric} takes {str(target.classes[positive])!r} as the positive class.",
+        )
+    made = Metric(metric, None if metric in own else get_scorer(metric), codes, note)
     try:
         if metric in other:
             raise ValueError("it is meant for the other task")
@@ -117,6 +126,12 @@ def make_metric(metric: Any, target: Target) -> Metric:
     except (ValueError, AttributeError) as error:
         raise InputError(f"The metric {metric} does not suit this {target.task}: {error}") from error
     return made
+
+
+def _positive_class(classes: np.ndarray, y: np.ndarray) -> int:
+    """The larger number, or yes or true. Of other labels, the rarer one."""
+    last = classes[1]
+    return int(not isinstance(last, str) or last.casefold() in ("yes", "y", "true", "t") or y.mean() <= 0.5)
 
 
 def defined_mean(values: np.ndarray) -> np.ndarray:
@@ -147,13 +162,13 @@ class _Regressor(RegressorMixin, BaseEstimator):
 class _Classifier(ClassifierMixin, BaseEstimator):
     def __init__(self, model: Fitted, labels: np.ndarray):
         self.model, self.labels = model, labels
-        self.classes_ = labels
+        self.classes_ = np.sort(labels)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return np.asarray(self.labels[self.model.predict(X).argmax(axis=1)])
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.model.predict(X)
+        return self.model.predict(X)[:, np.argsort(self.labels)]
 
 
 @kernel

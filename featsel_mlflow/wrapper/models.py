@@ -48,6 +48,9 @@ class Boosting:
             "num_leaves": 15,
             "max_bin": 63,
             "min_data_in_leaf": leaf_rows,
+            # At LightGBM's defaults, a small table could never split on a category.
+            "min_data_per_group": int(np.clip(self.rows // 15, 2, 100)),
+            "cat_smooth": float(np.clip(self.rows / 100, 1, 10)),
             "histogram_pool_size": max(1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)),
             "force_col_wise": True,
             "metric": "None",

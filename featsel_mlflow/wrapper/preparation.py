@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError
@@ -27,6 +28,7 @@ class Search:
     problem: Problem
     model: Model
     folds: Folds
+    chance: float  # the score of using no column
     evidence: Evidence | None  # on all rows, if the checks have gathered some
     rest: Dataset | None
     test: holdout.TestRows | None
@@ -63,4 +65,24 @@ def prepare_search(
         make_model(settings.model, problem.target, settings.seed),
         make_folds(data, settings.folds, settings.seed),
     )
-    return Search(settings, problem, model, folds, None if rest else evidence, rest, test_rows, warnings)
+    return Search(
+        settings,
+        problem,
+        model,
+        folds,
+        _chance(problem, folds),
+        None if rest else evidence,
+        rest,
+        test_rows,
+        warnings,
+    )
+
+
+def _chance(problem: Problem, folds: Folds) -> float:
+    try:
+        return float(np.mean([problem.metric.chance(problem.target, *split) for split in folds.splits]))
+    except ValueError as error:
+        raise InputError(
+            f"The metric {problem.metric.name} fails on a fold: {str(error).rstrip('.')}. "
+            "If a class is rare, use fewer folds or the default metric."
+        ) from error

@@ -69,10 +69,9 @@ def open_folds(search: Search, workers: Workers) -> tuple[list[Fold], Fold]:
 
 def _new_race(search: Search, workers: Workers, oversight: Oversight) -> Race:
     settings, problem = search.settings, search.problem
-    chance = float(np.mean([problem.metric.chance(problem.target, *split) for split in search.folds.splits]))
     judge = Judge(
         Resampler(problem, search.folds, settings.seed),
-        chance,
+        search.chance,
         settings.tolerance,
         settings.max_features,
     )

@@ -34,6 +34,7 @@ def screened(frame, target="y", **settings):
         ("same", "constant"),
         (FRAME.b, "duplicate of b"),
         (np.arange(400), "row number"),
+        (np.arange(400) % 330, "row number"),
         (5000 + rng.permutation(700)[:400], "identifier"),
         ([f"C{at}" for at in range(400)], "identifier"),
         ([" ".join(rng.choice(WORDS, 9)) for _ in range(400)], "free text"),

@@ -63,3 +63,15 @@ def test_a_time_column_of_ambiguous_dates_is_refused():
     frame = planted().assign(when=["01/02/2024", "02/03/2024"] * 200)
     with pytest.raises(InputError, match="YYYY-MM-DD"), pytest.warns(match="day or the month"):
         sides(frame, time="when")
+
+
+def test_oversampled_records_stay_together():
+    frame = planted(200).assign(y=np.arange(200) < 6)
+    for train, test in sides(pd.concat([frame, *[frame[frame.y]] * 30], ignore_index=True)):
+        assert not set(train.a) & set(test.a)
+
+
+def test_a_record_saved_again_later_is_not_tested():
+    frame = pd.concat([planted(200), planted(200)[::2]], ignore_index=True).assign(t=np.arange(300))
+    for train, test in sides(frame, time="t"):
+        assert not set(train.a) & set(test.a)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from featsel_mlflow import InputError, InputWarning, read_table
-from featsel_mlflow.tables import limits
+from featsel_mlflow.tables import limits, reading
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame({
@@ -93,6 +93,14 @@ def test_other_formats(tmp_path, name):
     pd.testing.assert_frame_equal(read_table(path), CLEAN)
 
 
+def test_parquet_read_in_parts_is_whole_and_writable(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_CELLS_AT_A_TIME", 120)
+    CLEAN.set_index("y").to_parquet(tmp_path / "t.parquet")
+    frame = read_table(tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(frame, CLEAN)
+    frame.loc[0, "count"] = 1
+
+
 def test_no_header(read):
     with pytest.warns(InputWarning, match="no header"):
         frame = read(CLEAN.to_csv(index=False, header=False))
@@ -115,6 +123,11 @@ def test_lines_that_leave_out_their_last_empty_cells(read):
 def test_a_row_of_totals_is_left_out(read):
     with pytest.warns(InputWarning, match="row of totals"):
         pd.testing.assert_frame_equal(read(TEXT + "Total,9000,,,\n"), CLEAN)
+
+
+def test_a_common_word_beside_a_few_numbers_is_a_label(read):
+    with pytest.warns(InputWarning, match="read as categories"):
+        assert set(read("a,y\n" + "1,0\n2,1\n3,unknown\n" * 9).y) == {"0", "1", "unknown"}
 
 
 def test_repeated_names(read):

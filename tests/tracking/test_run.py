@@ -134,6 +134,14 @@ def test_apply_writes_the_reduced_table_and_names_a_missing_column(finished, tmp
         pd.read_parquet(tmp_path / "out.parquet"),
         planted(seed=1)[[*finished.load(finished.run_id), "y"]],
     )
+    (tmp_path / "raw.csv").write_text("a,a2,b,other\n007,007,NA,x\n1.50,1.50,03/28/2020,x\n")
+    finished.featsel("apply", finished.run_id, tmp_path / "raw.csv", "-o", tmp_path / "out.csv")
+    assert set((tmp_path / "out.csv").read_text().replace(",", " ").split()[2:]) == {
+        "007",
+        "NA",
+        "1.50",
+        "03/28/2020",
+    }
     planted().drop(columns="b").to_csv(tmp_path / "short.csv")
     assert "'b'" in finished.featsel(
         "apply", finished.run_id, tmp_path / "short.csv", "-o", tmp_path / "no.csv", status=2

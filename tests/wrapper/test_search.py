@@ -154,3 +154,33 @@ def test_a_tall_table_is_sampled_and_its_finalists_confirmed(monkeypatch):
         and "confirmed on 12,000 more" in search.summary()
     )
     assert search.trials_.set_index("chosen").confirmed_score[True] == search.cv_score_
+
+
+def test_a_small_table_can_split_on_a_category():
+    table, level = X[:200], np.arange(200) % 6
+    search = FeatureSearch().fit(
+        table.assign(k=level.astype(str)), 3 * (level % 2) + table.b + 0.3 * table.n0
+    )
+    assert {"k", "b"} <= set(search.features_) and search.cv_score_ > 0.8
+
+
+def test_a_gap_in_test_data_does_not_rename_its_levels():
+    table = X.assign(plan=np.select([X.n0 > 2, Y == 1], ["X", "1"], "2"))[["plan", "n1"]]
+    test = table.assign(plan=pd.to_numeric(table.plan, errors="coerce"))
+    assert FeatureSearch(model="linear", test_data=(test, Y), keep="plan").fit(table, Y).test_score_ > 0.95
+
+
+@pytest.mark.parametrize("metric", ["f1", "average_precision"])
+def test_the_rarer_label_is_the_positive_class(metric):
+    rare, search = (
+        X.a + X.n0 + np.sin(99 * X.n1) > 2,
+        FeatureSearch(model="linear", metric=metric, folds=KFold(3), trials=0),
+    )
+    expected = search.fit(X, rare).baseline_score_
+    assert search.fit(X, rare.map({True: "fraud", False: "legit"})).baseline_score_ == pytest.approx(expected)
+    assert "'fraud' as the positive class" in search.summary()
+
+
+def test_a_metric_that_needs_every_class_in_every_fold_is_refused():
+    with pytest.raises(InputError, match="use fewer folds"):
+        FeatureSearch(metric="roc_auc_ovo").fit(X, Y.mask(X.index < 3, 2))
