@@ -20,9 +20,9 @@ dependencies:
       - pillow>=11
       - platformdirs>=4
       - psutil>=6
-      - pyarrow>=19
+      - pyarrow>=20
       - python-calamine>=0.12
       - rich>=13
       - scikit-learn>=1.8
-      - scipy>=1.14
+      - scipy>=1.15
       - threadpoolctl>=3.5

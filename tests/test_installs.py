@@ -47,7 +47,10 @@ def test_a_git_url_that_is_really_cloned_through_the_python_api(project, reposit
         "--export-all",
         f"--base-path={repository.parent}",
     ]
-    script = f"import mlflow; mlflow.projects.run('git://127.0.0.1:{port}/featsel.git', version='main', parameters={PARAMETERS}, env_manager='local')"
+    script = (
+        f"import mlflow; mlflow.projects.run('git://127.0.0.1:{port}/featsel.git', version='main', "
+        f"parameters={PARAMETERS}, env_manager='local')"
+    )
     with servers.running(daemon, project.folder, port):
         done = project.run(sys.executable, "-c", script)
     assert "Fetching project" in done and is_the_signal(project.load(done.run_id))

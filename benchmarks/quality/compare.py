@@ -101,7 +101,8 @@ def main(again):
         summarise(title, results)
     wide = whole[whole["size"].all_columns >= WIDE]["seconds"]
     print(
-        f"\nTime ÷ RFECV's on tables of {WIDE} columns or more: {geometric(ratio(wide.featsel, wide.rfecv)):.2f}"
+        f"\nTime ÷ RFECV's on tables of {WIDE} columns or more: "
+        f"{geometric(ratio(wide.featsel, wide.rfecv)):.2f}"
     )
     each_table(whole)
     each_table(gather(["all_columns", "featsel"], tables.small_wide(), again))

@@ -89,7 +89,10 @@ def main(names):
                 ("main", "run", "FeatureSearch"),
                 ("filter", "filter", "CorrelationClustering"),
             ):
-                script = f"import featsel_mlflow as f; X = f.read_table('table.parquet'); y = X.pop('y'); f.{selector}().fit(X, y)"
+                script = (
+                    "import featsel_mlflow as f; X = f.read_table('table.parquet'); y = X.pop('y'); "
+                    f"f.{selector}().fit(X, y)"
+                )
                 ways = [
                     (*MLFLOW_RUN, ROOT, "-e", entry, "-P", "data=table.parquet", "-P", "target=y"),
                     ("featsel", command, "table.parquet", "--target", "y"),

@@ -22,7 +22,8 @@ TRIALS = 30
 _PRAZNIK = """
 library(praznik); arguments <- commandArgs(TRUE); rows <- as.integer(arguments[2])
 cells <- matrix(readBin(arguments[1], "integer", file.size(arguments[1]), size = 1), rows)
-X <- as.data.frame(lapply(seq_len(ncol(cells) - 1), function(at) factor(cells[, at])), col.names = seq_len(ncol(cells) - 1))
+X <- as.data.frame(lapply(seq_len(ncol(cells) - 1), function(at) factor(cells[, at])),
+                   col.names = seq_len(ncol(cells) - 1))
 y <- factor(cells[, ncol(cells)]); best <- Inf
 for (threads in c(1, 0)) for (again in 1:3) {
   start <- Sys.time(); found <- get(arguments[3])(X, y, as.integer(arguments[4]), threads = threads)

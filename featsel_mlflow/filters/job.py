@@ -85,7 +85,8 @@ def run_filters(
     decisions += [Decision(name, "settings", "named in keep", kept=True) for name in data.forced_names]
     if evidence.rows < data.source.usable_rows:
         notes.append(
-            f"The filters used a sample of {evidence.rows:,} rows. With scheduler, they use every row of a Parquet table."
+            f"The filters used a sample of {evidence.rows:,} rows. With scheduler, they use every row "
+            "of a Parquet table."
         )
     table = decision_table(decisions, data.source.names).join(scores, on="feature")
     task, target = (data.target.task, data.target.name) if data.target else (None, None)

@@ -58,7 +58,8 @@ def prepare_partitioned(settings: FilterRun) -> Iterator[job.Prepared]:
         del tasks
         evidence = PartitionedEvidence(sampled, client, parts)
         notes = [
-            f"Measured {evidence.rows:,} rows in {len(parts):,} partitions. A sample of {sampled.rows:,} gave the "
+            f"Measured {evidence.rows:,} rows in {len(parts):,} partitions. A sample of "
+            f"{sampled.rows:,} gave the "
             "screening, the bins, the quantiles that stand in for ranks, and the association of categories."
         ]
         source = replace(data.source, rows=rows, usable_rows=evidence.rows, fingerprint=digest, notes=notes)
@@ -76,7 +77,8 @@ def _partitions(settings: FilterRun) -> tuple[list[Partition], int, str]:
     source = open_arrow(path)
     if len(source.schema) > MAX_COLUMNS:
         raise InputError(
-            f"With scheduler the limit is {MAX_COLUMNS:,} columns. Leave it out, and the filters sample the rows."
+            f"With scheduler the limit is {MAX_COLUMNS:,} columns. Leave it out, and the filters "
+            "sample the rows."
         )
     bundles: dict[int, list[Any]] = {}
     rows, digest = 0, sha256()
@@ -288,7 +290,7 @@ def _bins(column: np.ndarray, codes: np.ndarray) -> Steps:
 
 
 def _ranks(column: np.ndarray) -> Steps:
-    """A value's mid-rank among the sample's quantiles, from −1 to 1. Each quantile has a step of its own, for ties."""
+    """A value's mid-rank in the sample, from −1 to 1. Each quantile has a step of its own, for ties."""
     ordered = np.sort(column[~np.isnan(column)]) if not np.isnan(column).all() else np.zeros(1)
     grid = np.unique(ordered[np.linspace(0, len(ordered) - 1, QUANTILES).astype(int)])
     starts = np.append(-np.inf, np.column_stack([grid, np.nextafter(grid, np.inf)]))

@@ -77,7 +77,7 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
 def closest_kept(
     evidence: Evidence, method: str, kept: np.ndarray, floor: float
 ) -> list[tuple[int, int, float]]:
-    """Each dropped column that reaches `floor` with a kept one: that pair and its strength, strongest first."""
+    """Each dropped column that reaches `floor` with a kept one, with that one and their strength."""
     dropped = np.setdiff1d(evidence.everything, kept)
     found: list[tuple[int, int, float]] = []
     if not len(kept) or not len(dropped):
@@ -91,7 +91,7 @@ def closest_kept(
             strength.max(axis=1)[close].tolist(),
             strict=True,
         )
-    return sorted(found, key=lambda pair: -pair[2])
+    return found
 
 
 def substitutes(decisions: pd.DataFrame) -> dict[str, list[str]]:

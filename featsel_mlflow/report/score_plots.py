@@ -101,7 +101,9 @@ def importances(result: SearchResult) -> Figure:
     table = table.assign(family=table.feature.map(family))
     kinds = {
         "model_importance": "The model's own importance",
-        "permutation_importance": f"{result.metric} lost on held-out rows when shuffled  (◆ a whole cluster at once, ± its spread)",
+        "permutation_importance": (
+            f"{result.metric} lost on held-out rows when shuffled  (◆ a whole cluster at once, ± its spread)"
+        ),
     }
     kinds = {kind: title for kind, title in kinds.items() if table[kind].notna().any()}
     rows = table.groupby("family")[next(iter(kinds))].sum().nlargest(FOLLOWED_CLUSTERS).index
@@ -130,7 +132,7 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     left = style.margin(texts, 9)
     axes = style.panel(figure, left, 0.4, 3.4 - left, 2.8)
     _draw_bars(axes, texts, table.permutation_importance, table.permutation_importance_std)
-    figure.suptitle(f"{result.metric} lost when shuffled", size=10)
+    figure.suptitle(f"{result.metric} lost when shuffled, at {threshold_text(threshold)}", size=10)
     return figure
 
 

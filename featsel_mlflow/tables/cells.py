@@ -18,7 +18,8 @@ MISSING = ("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"
 # These can be real labels, so they mean missing only among numbers.
 _NO_NUMBER = r"(?i)^([-–—.?*]+|n[./]?[ad]\.?|nan|none|null|nil|missing|unknown|#.*[!?A]|\\N)$"
 _DECORATION = r"[$€£¥%\s\x{00A0}\x{202F}'’]"
-_GROUPED = r"^[-+]?(\d+|[1-9]\d{0,2}((%(group)s\d{3})+|(%(group)s\d\d)+%(group)s\d{3}))?(%(mark)s\d*)?([eE][-+]?\d+)?$"
+_WHOLE_PART = r"\d+|[1-9]\d{0,2}((%(group)s\d{3})+|(%(group)s\d\d)+%(group)s\d{3})"  # or as in 12,34,567
+_GROUPED = rf"^[-+]?({_WHOLE_PART})?(%(mark)s\d*)?([eE][-+]?\d+)?$"
 _STYLES = {
     ".": _GROUPED % {"group": ",", "mark": r"\."},
     ",": _GROUPED % {"group": r"\.", "mark": ","},
@@ -172,7 +173,8 @@ def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str |
         return None
     if stray.any():
         _warn(
-            f"Column {name!r} holds numbers, so {words} ({counted(counts[stray].sum(), 'cell')}) is read as missing."
+            f"Column {name!r} holds numbers, so {words} ({counted(counts[stray].sum(), 'cell')}) is "
+            "read as missing."
         )
     plain = pc.replace_substring(pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", ".")
     numbers = pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()

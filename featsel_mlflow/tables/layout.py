@@ -176,7 +176,10 @@ def _even_rows(body: str, delimiter: str, width: int, lines_before: int) -> list
             "Is the file cut short, or is that line not part of the table? Mend or remove it"
         )
     if short:
-        message = f"{counted(len(short), 'line')} ended early, first line {short[0][0]:,}. The absent cells are missing."
+        message = (
+            f"{counted(len(short), 'line')} ended early, first line {short[0][0]:,}. The absent cells are "
+            "missing."
+        )
         warnings.warn(message, InputWarning, stacklevel=2)
     return [row + [""] * (width - len(row)) for _, row in rows]
 

@@ -72,7 +72,8 @@ def load_selection(
         content: dict[str, Any] = json.loads(Path(path).read_text("utf-8"))
     if content.get("format") not in READABLE_FORMATS:
         raise InputError(
-            f"Run {run.info.run_id} has a list in format {content.get('format')}. Upgrade featsel-mlflow to read it."
+            f"Run {run.info.run_id} has a list in format {content.get('format')}. Upgrade "
+            "featsel-mlflow to read it."
         )
     return content | {"run_id": run.info.run_id}
 
@@ -134,7 +135,8 @@ def _check_complete(run: Run, allow_partial: bool) -> None:
         raise InputError(f"Run {run_id} holds no feature selection.")
     if status == "partial" and not allow_partial:
         raise InputError(
-            f"Run {run_id} is partial: it stopped early. Continue it with resume={run.data.tags.get(PARENT, run_id)}, "
+            f"Run {run_id} is partial: it stopped early. Continue it with "
+            f"resume={run.data.tags.get(PARENT, run_id)}, "
             "or take its best list so far with allow_partial=True (--allow-partial)."
         )
     if status not in ("complete", "partial") or (

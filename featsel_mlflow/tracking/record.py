@@ -33,7 +33,9 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
     record = {
         "run_id": run_id,
         "kind": "search" if search else "filter",
-        "name": f"{result.target or 'filter'} · {len(result.features):,} of {len(result.source.names):,} features",
+        "name": (
+            f"{result.target or 'filter'} · {len(result.features):,} of {len(result.source.names):,} features"
+        ),
         "status": "partial" if result.partial else "complete",
         "description": "  \n".join(map(_as_markdown, summary.verdict(result))),
         "cautions": [_as_markdown(line) for line in summary.cautions(result)],
@@ -127,9 +129,10 @@ def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
             if place < len(sweep)
             else "#9aa0a6"
         )
+        colour = "#d55e00" if row.role == "baseline" else colour
         children.append({
             "name": names[row.role],
-            "tags": {"featsel.role": row.role, "mlflow.runColor": "#d55e00" if row.role == "baseline" else colour},
+            "tags": {"featsel.role": row.role, "mlflow.runColor": colour},
             "parameters": threshold | ({"ranker": ranker} if ranker else {}),
             "metrics": threshold | {
                 "cv_score": row.cv_score,

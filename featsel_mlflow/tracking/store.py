@@ -60,7 +60,8 @@ def open_store(uri: str | None = None, create: bool = False) -> Store:
         uri = uri if Path(_file_of(uri)).is_absolute() else f"{_SQLITE}{path.as_posix()}"
         if not path.exists() and not create:
             raise InputError(
-                f"There is no MLflow store at {uri}. Go to the folder that you ran in, or set MLFLOW_TRACKING_URI."
+                f"There is no MLflow store at {uri}. Go to the folder that you ran in, or set "
+                "MLFLOW_TRACKING_URI."
             )
     try:
         if uri.partition(":")[0].partition("+")[0] in _DATABASES:
@@ -138,7 +139,8 @@ def _check_schema(uri: str, create: bool) -> None:
     if used and found != utils._get_latest_schema_revision():
         raise InputError(
             f"The store at {without_credentials(uri)} was made by another version of MLflow than the "
-            f"{mlflow.__version__} in this environment, and was left untouched. Install the same version in both, "
+            f"{mlflow.__version__} in this environment, and was left untouched. Install the same "
+            "version in both, "
             "or serve the store with `mlflow server` and point MLFLOW_TRACKING_URI at that."
         )
 
@@ -161,5 +163,6 @@ def _check_server(uri: str) -> None:
         )
     except MlflowException:
         raise InputError(
-            f"The tracking server at {without_credentials(uri)} is unreachable. Start it, or change MLFLOW_TRACKING_URI."
+            f"The tracking server at {without_credentials(uri)} is unreachable. Start it, or change "
+            "MLFLOW_TRACKING_URI."
         ) from None

@@ -149,7 +149,8 @@ def _describe(data: Dataset, cautions: list[str]) -> None:
     classes = f", {target.class_count} classes" if target and target.classify else ""
     task = f" Target {target.name!r}: {target.task}{classes}." if target else ""
     console.print(
-        f"{counted(source.rows, 'row')}, {counted(len(source.names), 'column')}, {data.table.width:,} usable.{task}"
+        f"{counted(source.rows, 'row')}, {counted(len(source.names), 'column')}, {data.table.width:,} "
+        f"usable.{task}"
     )
     for line in cautions:
         console.print(f"Warning: {line}")

@@ -73,7 +73,8 @@ def _earlier(settings: SearchRun) -> dict[str, Any]:
     path = workspace(settings.resume or "") / "search.json"
     if not path.exists():
         raise InputError(
-            f"There is nothing to resume in {path.parent}. The run has finished, had not begun its search, or ran on another machine."
+            f"There is nothing to resume in {path.parent}. The run has finished, had not begun its "
+            "search, or ran on another machine."
         )
     earlier: dict[str, Any] = json.loads(path.read_text())
     if _is_alive(*earlier["owner"]):

@@ -191,11 +191,12 @@ def make_model(model: Any, target: Target, seed: int) -> Model:
         template
     ):
         raise InputError(
-            f"{type(template).__name__} does not suit the task, which is {target.task}. Change the model or set task."
+            f"{type(template).__name__} does not suit the task, which is {target.task}. Change the "
+            "model or set task."
         )
     parameters = template.get_params()
     # Folds already run in parallel, and an unseeded model would make the list change from run to run.
-    alone = (1, None) if type(template).__module__.startswith("sklearn") else (1,)
+    alone = (1, None) if type(template).__module__.startswith("sklearn") else (1,)  # elsewhere None is all
     fixed = {name: 1 for name, value in parameters.items() if name.endswith("n_jobs") and value not in alone}
     fixed |= {
         name: seed for name, value in parameters.items() if name.endswith("random_state") and value is None
