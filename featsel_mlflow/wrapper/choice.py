@@ -7,8 +7,8 @@ import numpy as np
 from featsel_mlflow.wrapper.resampling import Resampler
 from featsel_mlflow.wrapper.trials import Trial
 
-TOLERANCE = 0.004  # of AUC or R²
-HARM = 0.025  # the loss against all columns, beyond the tolerance, that a list must rule out
+TOLERANCE = 0.003  # of AUC or R²
+HARM = 0.015  # the loss against all columns, beyond the tolerance, that a list must rule out
 DOUBT = 1.5  # standard errors by which it must do so
 
 

@@ -14,6 +14,7 @@ from featsel_mlflow.wrapper.trials import Trial
 BATCH = 2
 PATIENCE = 14  # trials in a row that leave the choice alone, after which the search has converged
 EFFORT = 0.7  # the raced trials may cost this much of what came before them
+MOST_EFFORT = 3000  # in columns fitted: on a wide table, that is still dozens of short lists
 FIT_OVERHEAD = 10  # what a fit costs besides its columns, in columns
 CLIFF = 0.03  # a fall in AUC or R² after which shorter lists are not tried
 
@@ -32,10 +33,13 @@ def essentials(settings: SearchSettings, width: int) -> list[Recipe]:
 
 def explore(race: Race, settings: SearchSettings) -> None:
     race.run([Recipe(threshold) for threshold in sorted(settings.thresholds, reverse=True)], prune=False)
-    _descend(race, settings)
+    start = max(race.sweep, key=lambda trial: trial.score, default=None)
+    _descend(race, settings, start)
     if not any(race.judge.allows(trial) for trial in race.complete):
         return
-    allowance = EFFORT * _cost(race.trials)
+    if race.judge.choose(race.complete).role != "ranked" and start and start.role != "baseline":
+        _descend(race, settings, reference(race.sweep))  # at least drop what the model never uses
+    allowance = min(MOST_EFFORT, EFFORT * _cost(race.trials))
     spent, idle = len(race.trials), 0
     while _budget(race, settings) != 0:
         if settings.trials is None and (idle >= PATIENCE or _cost(race.trials[spent:]) >= allowance):
@@ -63,10 +67,9 @@ def _budget(race: Race, settings: SearchSettings) -> int | None:
     return None if settings.trials is None else max(0, settings.trials - spent)
 
 
-def _descend(race: Race, settings: SearchSettings) -> None:
+def _descend(race: Race, settings: SearchSettings, start: Trial | None) -> None:
     """The first ranker from long lists to short, until the score has clearly fallen."""
     ranker, tried = settings.rankers[0], {trial.recipe for trial in race.trials}
-    start = max(race.sweep, key=lambda trial: trial.score, default=None)
     threshold, reached = (start.recipe.threshold, start.size) if start else (None, np.inf)
     sizes = [size for size in reversed(race.study.sizes) if size <= longest_list(ranker) and size < reached]
     budget = _budget(race, settings)

@@ -28,7 +28,7 @@ def test_the_baseline_and_sweep_come_first_and_the_shortest_close_list_wins(sear
     assert trials.threshold[:7].tolist() == [1, 0.99, 0.95, 0.9, 0.8, 0.7, 0.5]
     assert (trials.state[:7] == "complete").all() and (trials.state == "pruned").any()
     safe = trials[trials.safe]
-    assert len(search.features_) == safe[safe.cv_score >= safe.cv_score.max() - 0.004].n_features.min()
+    assert len(search.features_) == safe[safe.cv_score >= safe.cv_score.max() - 0.003].n_features.min()
     assert is_the_signal(search.features_)
 
 
