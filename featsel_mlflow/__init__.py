@@ -4,7 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from featsel_mlflow.api import FeatureSearch as FeatureSearch
+    from featsel_mlflow.api import rank_features as rank_features
+    from featsel_mlflow.errors import InputError as InputError
+    from featsel_mlflow.errors import InputWarning as InputWarning
+    from featsel_mlflow.filters.selectors import MRMR as MRMR
+    from featsel_mlflow.filters.selectors import CorrelationClustering as CorrelationClustering
+    from featsel_mlflow.filters.selectors import UnivariateFilter as UnivariateFilter
+    from featsel_mlflow.filters.selectors import association_matrix as association_matrix
+    from featsel_mlflow.sources import read_table as read_table
+    from featsel_mlflow.tracking.loading import load_features as load_features
+    from featsel_mlflow.tracking.loading import use_features as use_features
+    from featsel_mlflow.workflow.publishing import log_search as log_search
 
 __version__ = "0.1.0"
 
