@@ -1,4 +1,4 @@
-"""Random splits flatter a model when rows share a patient, or when a pattern fades with time."""
+"""Random splits flatter a model when rows share a patient, or a stretch of time."""
 
 import numpy as np
 import pandas as pd

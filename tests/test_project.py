@@ -73,7 +73,7 @@ def test_documented_commands_and_snippets_run(page, project):
     [
         ("select_then_train", r"of 30 columns give a test AUC of 0\.9"),
         ("diluted_importances", r"income_\d +0\.0\d+ +0\.0\d+ +0\.[23]"),
-        ("groups_and_time", r"(?s)'group': 'patient'}: \['dose'\].*'time': 'day'}: \['price'\]"),
+        ("groups_and_time", r"(?s)'group': 'patient'}: \['dose'\].*R² 0\.[78].*'time': 'day'}.*R² 0\.[1-4]"),
         ("pipeline", r"AUC 0\.99"),
     ],
 )

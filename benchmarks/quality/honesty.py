@@ -11,6 +11,7 @@ from benchmarks.speed.tables import Shape, make
 from featsel_mlflow import FeatureSearch
 
 SEEDS = 20
+FIRST_SEED = 100  # the correction was set on seeds from 0
 SHUFFLED = {
     "sonar": (208, 60),
     "Prostate_GE": (102, 500),
@@ -40,7 +41,8 @@ def main(names):
         sample = tables.load(name)
         X, y = sample.X.iloc[:rows, :columns], sample.y[:rows]
         searches = [
-            FeatureSearch().fit(X, np.random.default_rng(seed).permutation(y)) for seed in range(SEEDS)
+            FeatureSearch().fit(X, np.random.default_rng(seed).permutation(y))
+            for seed in range(FIRST_SEED, FIRST_SEED + SEEDS)
         ]
         figures = [
             (
@@ -66,7 +68,7 @@ def main(names):
     )
     for shape in FRESH:
         figures = []
-        for seed in range(SEEDS):
+        for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):
             table = pd.concat(make(shape._replace(rows=shape.rows + 5000), seed), axis=1)
             search = FeatureSearch(target="y", test_data=table[shape.rows :]).fit(table[: shape.rows])
             (low, high), fresh = search.estimated_interval_, search.test_score_

@@ -7,6 +7,9 @@ import numpy as np
 from featsel_mlflow.wrapper.choice import Judge
 from featsel_mlflow.wrapper.trials import Trial
 
+# The draws repeat the last choice, but not the pruning and proposing before it. Set on shuffled targets.
+UNSEEN_CHOICES = 1.3
+
 
 class Estimate(NamedTuple):
     score: float
@@ -26,8 +29,10 @@ def estimate(judge: Judge, trials: list[Trial]) -> Estimate:
     honest = left_out[np.arange(len(drawn)), judge.choices(trials, drawn)]
     # A ratio such as R² reads low on few rows. The chosen trial's own draws carry the same bias.
     optimism = max(0.0, left_out[:, trials.index(chosen)].mean() - honest.mean())
+    optimism *= UNSEEN_CHOICES
     score = chosen.score - optimism
     low, high = np.quantile(honest, [0.025, 0.975]) - np.median(honest) + score
+    high += optimism  # the final model has more rows than any fold had, so only the low end moves
     if resampler.problem.metric.unitless:  # n perfect predictions still allow an error rate of 3/n
         low, high = min(low, 1 - 3 / resampler.problem.data.table.rows, score), min(high, 1.0)
         low = max(low, 0.0) if resampler.problem.target.classify else low

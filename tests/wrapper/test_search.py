@@ -20,7 +20,7 @@ JUDGE = LGBMClassifier(num_leaves=15, max_bin=63, n_jobs=1, verbose=-1)
 
 @pytest.fixture(scope="module")
 def search():
-    return FeatureSearch(folds=KFold(4), test_data=split(planted(seed=1))).fit(X, Y)
+    return FeatureSearch(folds=KFold(5), test_data=split(planted(seed=1))).fit(X, Y)
 
 
 def test_the_baseline_and_sweep_come_first_and_the_shortest_close_list_wins(search):
@@ -33,7 +33,7 @@ def test_the_baseline_and_sweep_come_first_and_the_shortest_close_list_wins(sear
 
 
 def test_scores_equal_scikit_learns(search):
-    expected = cross_val_score(JUDGE, X.sort_index(axis=1), Y, cv=KFold(4), scoring="roc_auc").mean()
+    expected = cross_val_score(JUDGE, X.sort_index(axis=1), Y, cv=KFold(5), scoring="roc_auc").mean()
     assert search.baseline_score_ == pytest.approx(expected, abs=1e-9)
     test, names = planted(seed=1), sorted(search.features_)
     assert search.test_score_ == pytest.approx(
@@ -42,7 +42,7 @@ def test_scores_equal_scikit_learns(search):
 
 
 def test_test_data_affects_nothing_else(search):
-    pd.testing.assert_frame_equal(FeatureSearch(folds=KFold(4)).fit(X, Y).trials_, search.trials_)
+    pd.testing.assert_frame_equal(FeatureSearch(folds=KFold(5)).fit(X, Y).trials_, search.trials_)
 
 
 def test_every_column_has_one_decision(search):
