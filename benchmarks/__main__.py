@@ -12,11 +12,7 @@ SECTIONS = {
     "honesty": "quality.honesty",
 }
 
-os.environ |= {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "DO_NOT_TRACK": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-}
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 for name in ("PYTHONDONTWRITEBYTECODE", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 if sys.argv[1:] and sys.argv[1] not in SECTIONS:

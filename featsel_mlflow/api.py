@@ -43,16 +43,16 @@ class FeatureSearch(SearchSettings, Selector):
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
         for message in result.warnings + stopped:
             warnings.warn(message, InputWarning, stacklevel=2)
-        self.features_, self.support_ = result.features, result.decisions.kept.to_numpy(bool)
-        self.decisions_, self.trials_, self.importances_ = (
-            result.decisions,
-            result.trials,
-            result.importances,
-        )
+        self.features_ = result.features
+        self.support_ = result.decisions.kept.to_numpy(bool)
+        self.decisions_ = result.decisions
+        self.trials_ = result.trials
+        self.importances_ = result.importances
         self.cv_score_, self.baseline_score_ = result.cv
         self.test_score_ = result.test.chosen if result.test else None
         self.test_baseline_score_ = result.test.baseline if result.test else None
-        self.estimated_score_, self.estimated_interval_ = result.estimate.score, result.estimate[1:]
+        self.estimated_score_ = result.estimate.score
+        self.estimated_interval_ = result.estimate[1:]
         self.stability_, self.cluster_stability_ = result.stability, result.cluster_stability
         return self
 

@@ -47,9 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             if not word.startswith("-"):
                 raise InputError(f"Unexpected argument {word!r}. Quote a value that has spaces.")
             raise unknown(
-                "setting",
-                word.lstrip("-").partition("=")[0],
-                set(vars(arguments)) - {"action", "table"},
+                "setting", word.lstrip("-").partition("=")[0], set(vars(arguments)) - {"action", "table"}
             )
         return int(arguments.action(arguments) or 0)
     except (InputError, LoggingError) as error:
@@ -83,7 +81,8 @@ def _features(arguments: Arguments) -> None:
 def _apply(arguments: Arguments) -> None:
     from featsel_mlflow.workflow.lists import apply_list
 
-    selection, settings = _selection(arguments.run, arguments), _settings(FileSettings, arguments)
+    selection = _selection(arguments.run, arguments)
+    settings = _settings(FileSettings, arguments)
     columns = apply_list(selection, arguments.table, settings, arguments.output)
     print(f"Wrote {len(columns):,} columns to {arguments.output}")
 

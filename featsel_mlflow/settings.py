@@ -84,9 +84,7 @@ positive_count = number(1, whole=True)
 class CommonSettings:
     target: str | None = setting(None, "the column to predict")
     task: str | None = setting(
-        None,
-        "classification or regression; inferred if absent",
-        one_of("classification", "regression"),
+        None, "classification or regression; inferred if absent", one_of("classification", "regression")
     )
     keep: Names = setting(None, "columns forced in: names or glob patterns, separated by commas")
     drop: Names = setting(None, "columns left out: names or glob patterns, separated by commas")
@@ -108,9 +106,7 @@ class SearchSettings(CommonSettings):
         several(number(0, 1)),
     )
     rankers: Sequence[str] = setting(
-        ("elimination", "jmi", "mid", "mutual_information"),
-        "rankings that the search may use",
-        several(str),
+        ("elimination", "jmi", "mid", "mutual_information"), "rankings that the search may use", several(str)
     )
     model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
     metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")

@@ -24,10 +24,7 @@ def read_table(
     decimal: str | None = None,
 ) -> pd.DataFrame:
     """The frame that a run would see, from CSV, TSV, Parquet, Feather or Excel."""
-    return read(
-        path,
-        checked(FileSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)),
-    )
+    return read(path, checked(FileSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)))
 
 
 def read(path: str | os.PathLike[str], settings: FileSettings, as_written: bool = False) -> pd.DataFrame:

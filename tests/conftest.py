@@ -47,12 +47,7 @@ def finished(tmp_path_factory):
     """One real `mlflow run`, from another folder with relative paths, that many tests read."""
     project = Project(tmp_path_factory.mktemp("finished"))
     planted(seed=1).to_csv(project.folder / "test.csv", index=False)
-    parameters = {
-        "data": "table.csv",
-        "target": "y",
-        "test_data": "test.csv",
-        "register": "chosen@best",
-    }
+    parameters = {"data": "table.csv", "target": "y", "test_data": "test.csv", "register": "chosen@best"}
     project.done = project.mlflow_run("--experiment-name", "churn", **parameters)
     project.run_id = project.done.run_id
     return project

@@ -62,10 +62,8 @@ def test_a_forced_column_is_kept_and_its_near_copy_is_not(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_filter_job_gives_the_selectors_list(method):
-    frame, settings = (
-        planted(),
-        FilterSettings(target="y", threshold=None, criterion=method, max_features=3),
-    )
+    frame = planted()
+    settings = FilterSettings(target="y", threshold=None, criterion=method, max_features=3)
     result = job.run_filters(*job.prepare_filter(frame, settings), settings)
     assert set(result.features) == choose(method, *split(frame), k=3)
     assert result.decisions.feature.tolist() == list(frame.columns[:-1])

@@ -24,9 +24,7 @@ def table(tmp_path_factory):
     frame = correlated(30_000, 24, missing=0.03)
     signal = frame.iloc[:, :8].sum(axis=1) + np.random.default_rng(1).normal(size=30_000)
     frame = frame.assign(
-        c0003=frame.c0003.round(),
-        level=pd.qcut(frame.c0004, 4, labels=list("wxyz")),
-        y=np.sign(signal),
+        c0003=frame.c0003.round(), level=pd.qcut(frame.c0004, 4, labels=list("wxyz")), y=np.sign(signal)
     )
     path = tmp_path_factory.mktemp("parts") / "table.parquet"
     frame.to_parquet(path, row_group_size=4000)

@@ -24,9 +24,7 @@ def repository(tmp_path_factory):
     maker = Project(tmp_path_factory.mktemp("served"))
     copy = maker.folder / "featsel.git"
     shutil.copytree(
-        ROOT,
-        copy,
-        ignore=shutil.ignore_patterns(".*", "__pycache__", "results", "mlruns", "mlflow.db"),
+        ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "results", "mlruns", "mlflow.db")
     )
     for command in (
         "init -q -b main",
@@ -107,14 +105,7 @@ def test_the_oldest_declared_dependencies(project, repository):
     )
     python = Path("old/bin/python")
     done = project.run(
-        python,
-        "-m",
-        "featsel_mlflow",
-        "run",
-        "table.csv",
-        "--target",
-        "y",
-        PYTHONPATH=str(repository),
+        python, "-m", "featsel_mlflow", "run", "table.csv", "--target", "y", PYTHONPATH=str(repository)
     )
     assert "Kept 2 of 7" in done and "Could not draw" not in done
 

@@ -81,19 +81,13 @@ def each_table(results):
             f"{geometric(size.featsel):.0f}",
         ]
         if peer:
-            cells += [
-                f"{(score.rfecv - score.all_columns).mean():+.3f}",
-                f"{geometric(size.rfecv):.0f}",
-            ]
+            cells += [f"{(score.rfecv - score.all_columns).mean():+.3f}", f"{geometric(size.rfecv):.0f}"]
             cells += [output.seconds(seconds[method].mean()) for method in ("featsel", "rfecv")]
         output.row(*cells)
 
 
 def main(again):
-    for name in (
-        "ames",
-        "parkinsons_telemonitoring",
-    ):  # so that no table pays for compiling kernels
+    for name in ("ames", "parkinsons_telemonitoring"):  # so that no table pays for compiling kernels
         methods.featsel(tables.load(name).take(np.arange(200)))
     halves = {half: gather(methods.METHODS, names, again) for half, names in tables.halves().items()}
     whole = pd.concat(halves.values())

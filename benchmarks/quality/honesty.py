@@ -19,12 +19,7 @@ SHUFFLED = {
     "german_credit": (400, 20),
     "tecator": (215, 100),
 }
-FRESH = [
-    Shape(100, 200),
-    Shape(300, 40),
-    Shape(150, 60, "regression"),
-    Shape(600, 20, "regression"),
-]
+FRESH = [Shape(100, 200), Shape(300, 40), Shape(150, 60, "regression"), Shape(600, 20, "regression")]
 
 
 def main(names):
@@ -61,10 +56,7 @@ def main(names):
         )
 
     output.header(
-        "Synthetic table",
-        "Interval covers 5,000 fresh rows",
-        "Mean width",
-        "Estimate − fresh score",
+        "Synthetic table", "Interval covers 5,000 fresh rows", "Mean width", "Estimate − fresh score"
     )
     for shape in FRESH:
         figures = []

@@ -120,13 +120,5 @@ def featsel(sample):
 
 METHODS = {
     method.__name__: method
-    for method in (
-        all_columns,
-        fixed_clustering,
-        select_k_best,
-        mrmr_selection,
-        rfecv,
-        boruta,
-        featsel,
-    )
+    for method in (all_columns, fixed_clustering, select_k_best, mrmr_selection, rfecv, boruta, featsel)
 }

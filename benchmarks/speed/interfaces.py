@@ -43,22 +43,14 @@ def main(names):
             return min(times)
 
         def report(what, seconds, against=None, target=""):
-            output.row(
-                what,
-                output.seconds(seconds),
-                f"{seconds / against:.2f}×" if against else "",
-                target,
-            )
+            output.row(what, output.seconds(seconds), f"{seconds / against:.2f}×" if against else "", target)
 
         output.header("What", "Time", "Ratio", "Target")
         importing = best("python", "-c", "import mlflow")
         report("`import mlflow`", importing)
         report("`featsel --help`", best("featsel", "--help"), importing, "under 0.5×")
         report(
-            "`import featsel_mlflow`",
-            best("python", "-c", "import featsel_mlflow"),
-            importing,
-            "under 0.5×",
+            "`import featsel_mlflow`", best("python", "-c", "import featsel_mlflow"), importing, "under 0.5×"
         )
         report(
             "The example, first `mlflow run`: compiles kernels, creates the store",
@@ -75,11 +67,7 @@ def main(names):
             X.assign(y=y).to_parquet(folder / "table.parquet")
 
         save(Shape(1000, 100))
-        report(
-            "Drawing and logging, 100 columns",
-            float(run("python", "-c", LOGGING)),
-            target="under 5 s",
-        )
+        report("Drawing and logging, 100 columns", float(run("python", "-c", LOGGING)), target="under 5 s")
         if names:
             return
         output.header("Table", "Job", "`mlflow run`", "`featsel`", "Python, untracked")

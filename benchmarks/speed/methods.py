@@ -63,11 +63,7 @@ BINNED = [Shape(20_000, 1000, "binned"), Shape(200, 20_000, "binned"), Shape(100
 
 JOBS = {
     "clustering": Job(
-        clustering,
-        "SciPy",
-        peers.scipy_clustering,
-        5,
-        [TALL, TALL._replace(traits="ties"), WIDE, SMALL],
+        clustering, "SciPy", peers.scipy_clustering, 5, [TALL, TALL._replace(traits="ties"), WIDE, SMALL]
     ),
     "clustering-engine": Job(
         clustering,
@@ -130,11 +126,7 @@ JOBS = {
         "skrub",
         peers.skrub_associations,
         3,
-        [
-            Shape(20_000, 100, "categories"),
-            Shape(300, 600, "categories gaps"),
-            Shape(500, 30, "categories"),
-        ],
+        [Shape(20_000, 100, "categories"), Shape(300, 600, "categories gaps"), Shape(500, 30, "categories")],
         False,
     ),
     "f": Job(partial(univariate, "f"), "scikit-learn", lambda X, y: f_classif(X, y)[0], 2, [TALL, WIDE]),
@@ -142,11 +134,7 @@ JOBS = {
         partial(univariate, "variance"), "pandas", lambda X, y: X.var().to_numpy(), 2, [TALL, WIDE]
     ),
     "pearson": Job(
-        partial(univariate, "pearson"),
-        "pandas",
-        lambda X, y: X.corrwith(y).abs().to_numpy(),
-        2,
-        [TALL, WIDE],
+        partial(univariate, "pearson"), "pandas", lambda X, y: X.corrwith(y).abs().to_numpy(), 2, [TALL, WIDE]
     ),
     "spearman": Job(
         partial(univariate, "spearman"),
@@ -206,15 +194,7 @@ def agreement(ours, theirs):
 
 def main(names):
     output.header(
-        "Job",
-        "Table",
-        "Ours",
-        "Peer",
-        "Its time",
-        "Ratio",
-        "Target",
-        "Same answer",
-        "Peak MiB, ours / peer",
+        "Job", "Table", "Ours", "Peer", "Its time", "Ratio", "Target", "Same answer", "Peak MiB, ours / peer"
     )
     for name in names or JOBS:
         job = JOBS[name]

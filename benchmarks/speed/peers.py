@@ -63,14 +63,7 @@ def praznik(function, X, y):
     with TemporaryDirectory() as folder:
         np.vstack([X.to_numpy().T, y]).astype(np.int8).tofile(Path(folder) / "cells")
         (Path(folder) / "run.R").write_text(_PRAZNIK)
-        command = [
-            "Rscript",
-            "run.R",
-            "cells",
-            str(len(X)),
-            function,
-            str(min(50, X.shape[1] // 2)),
-        ]
+        command = ["Rscript", "run.R", "cells", str(len(X)), function, str(min(50, X.shape[1] // 2))]
         seconds, *picks = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, check=True
         ).stdout.split()

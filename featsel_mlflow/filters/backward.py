@@ -13,11 +13,9 @@ SHORTLIST = 40
 
 def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int) -> Ranking:
     """Remove the column whose loss costs least, and on a tie the least relevant."""
-    information, target, relevance = (
-        evidence.information(),
-        evidence.target_labels(),
-        evidence.relevance(),
-    )
+    information = evidence.information()
+    target = evidence.target_labels()
+    relevance = evidence.relevance()
     left = best_first(evidence, relevance, candidates)[: max(SHORTLIST, k)].tolist()
     note = None
     if len(left) < len(candidates):
@@ -32,7 +30,8 @@ def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.nda
 
     start, removed = running(forced.tolist())[-1], []
     while left:
-        before, after = running(left, start), running(left[::-1])[::-1]
+        before = running(left, start)
+        after = running(left[::-1])[::-1]
         without = [score(information.combine(before[at], after[at + 1])) for at in range(len(left))]
         removed.append(left.pop(len(left) - 1 - int(np.argmax(without[::-1]))))
     columns = np.array([*best_first(evidence, relevance, forced), *removed[::-1]], int)[: max(k, len(forced))]

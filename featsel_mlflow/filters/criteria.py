@@ -23,9 +23,7 @@ def correlation(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np
     """|Pearson|. The whole row is one product, which is quicker than gathering the columns."""
     pick = np.array(picks[-1:])
     return evidence.row(
-        ("pearson", picks[-1]),
-        evidence.everything,
-        lambda due: evidence.strength("pearson", pick, due)[0],
+        ("pearson", picks[-1]), evidence.everything, lambda due: evidence.strength("pearson", pick, due)[0]
     )[columns]
 
 
@@ -36,7 +34,9 @@ def dependence(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.
 
 def pair_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, s; y)."""
-    information, pick, target = evidence.information(), picks[-1], evidence.target_labels()
+    information = evidence.information()
+    pick = picks[-1]
+    target = evidence.target_labels()
     return evidence.row(
         ("pair", pick), columns, lambda due: information.mutual_jointly(due, information.column(pick), target)
     )
@@ -55,10 +55,12 @@ def joint_information(evidence: Evidence, picks: list[int], columns: np.ndarray)
 
 def mimr(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """λ[H(S) + Σ I(S; f) over the unpicked f] − (1 − λ)[Σ H(s) − H(S)], with x in S."""
-    information, chosen = evidence.information(), _together(evidence, picks)
+    information = evidence.information()
+    chosen = _together(evidence, picks)
     entropies, out = information.entropies, np.empty(len(columns))
     for position, column in enumerate(columns):
-        labels, others = information.combine(chosen, information.column(column)), np.delete(columns, position)
+        labels = information.combine(chosen, information.column(column))
+        others = np.delete(columns, position)
         joint = labels.entropy
         passed_on = (entropies[others] + joint - information.joint_entropy(others, labels)).sum()
         repeated = entropies[picks].sum() + entropies[column] - joint
@@ -72,9 +74,11 @@ def _together(evidence: Evidence, picks: list[int]) -> Labels:
 
 
 def _chance_given_pick(evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    information, classes = evidence.information(), evidence.target_labels().levels
+    information = evidence.information()
+    classes = evidence.target_labels().levels
     added = pair - evidence.relevance()[pick]
-    chance, gaining = np.ones(len(columns)), np.flatnonzero(added > information.least_notable)
+    chance = np.ones(len(columns))
+    gaining = np.flatnonzero(added > information.least_notable)
     levels = information.counts[columns[gaining]]
     chance[gaining] = information.p_value(added[gaining], levels, classes, information.counts[pick])
     return chance

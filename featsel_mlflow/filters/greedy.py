@@ -98,10 +98,8 @@ class _Search:
             due = due if floor == -np.inf else due[self.score[due] >= floor]
             if not len(due):
                 continue
-            term, pooled = (
-                criterion.term(self.evidence, self.picked[: position + 1], due),
-                self.pooled[due],
-            )
+            term = criterion.term(self.evidence, self.picked[: position + 1], due)
+            pooled = self.pooled[due]
             match criterion.pool:
                 case "mean":
                     pooled = (pooled * position + term) / (position + 1)

@@ -10,12 +10,7 @@ from featsel_mlflow.filters import clustering, methods
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.leaks import without_leaks
 from featsel_mlflow.filters.ranking import Ranking, cut
-from featsel_mlflow.filters.selection import (
-    Selection,
-    describe_structure,
-    plain_settings,
-    substitutes,
-)
+from featsel_mlflow.filters.selection import Selection, describe_structure, plain_settings, substitutes
 from featsel_mlflow.settings import FilterSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
 from featsel_mlflow.tables.decisions import Decision, decision_table
@@ -54,12 +49,12 @@ def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Prepared:
 def run_filters(
     data: Dataset, evidence: Evidence, warnings: list[str], settings: FilterSettings
 ) -> FilterResult:
-    method, names, criterion = settings.correlation, data.table.names, resolve_criterion(settings)
+    method = settings.correlation
+    names = data.table.names
+    criterion = resolve_criterion(settings)
     threshold, notes = settings.threshold, list(data.source.notes)
     tree = clustering.tree_to_draw(
-        evidence,
-        method,
-        0 if settings.n_clusters else min(0.9, 1 if threshold is None else threshold),
+        evidence, method, 0 if settings.n_clusters else min(0.9, 1 if threshold is None else threshold)
     )
     labels = clustering.cut(tree, threshold, settings.n_clusters)
     if settings.n_clusters:
@@ -67,7 +62,9 @@ def run_filters(
         threshold = float(tree.strengths[joins - 1]) if joins else None
     leaders = clustering.representatives(evidence, method, labels, settings.representative, data.forced)
     decisions = data.decisions + clustering.cluster_decisions(evidence, method, leaders)
-    kept, scores, ranking = np.unique(leaders), pd.DataFrame(index=names), None
+    kept = np.unique(leaders)
+    scores = pd.DataFrame(index=names)
+    ranking = None
     if evidence.has_target:
         scores["mutual_information"] = evidence.relevance()
     if criterion is None:
@@ -108,11 +105,7 @@ def run_filters(
 
 
 def _rank(
-    criterion: str,
-    evidence: Evidence,
-    columns: np.ndarray,
-    forced: np.ndarray,
-    settings: FilterSettings,
+    criterion: str, evidence: Evidence, columns: np.ndarray, forced: np.ndarray, settings: FilterSettings
 ) -> tuple[Ranking, list[Decision]]:
     names, k = evidence.table.names, settings.max_features
     by_value = settings.above is not None or settings.percentile is not None

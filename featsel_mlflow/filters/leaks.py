@@ -115,7 +115,8 @@ def _separates(evidence: Evidence, column: int) -> bool:
 
 
 def _pair_by_information(evidence: Evidence, leading: np.ndarray) -> tuple[int, int] | None:
-    information, target = evidence.information(), evidence.target_labels()
+    information = evidence.information()
+    target = evidence.target_labels()
     for column in leading[:3]:
         joint = information.mutual_jointly(evidence.everything, information.column(column), target)
         if joint.max() >= 0.9 * target.entropy and joint.argmax() != column:
@@ -128,7 +129,8 @@ def _pair_by_regression(
 ) -> tuple[int, int] | None:
     """The best linear fit from one leading column and any other, from correlations alone."""
     usable = (evidence.table.levels == 0) & (evidence.missing_counts() == 0)
-    leading, others = leading[usable[leading]], np.flatnonzero(usable)
+    leading = leading[usable[leading]]
+    others = np.flatnonzero(usable)
     if not len(leading):
         return None
     between = np.nan_to_num(evidence.associations("pearson").block(leading, others), nan=1)

@@ -111,9 +111,7 @@ class PartitionedEvidence(Evidence):
         levels = np.append(self.table.levels, [target.class_count] if target else []).astype(int)
         bins = list(map(_bins, self._values, discretise(self._values, levels)[0]))
         self._codes = _RemoteCodes(
-            client,
-            self._on_each(partitions.code, bins),
-            max(int(each.missing) for each in bins) + 1,
+            client, self._on_each(partitions.code, bins), max(int(each.missing) for each in bins) + 1
         )
         self.rows = self._codes.shape[1]
 
@@ -175,31 +173,25 @@ class PartitionedEvidence(Evidence):
     def _moments(self) -> np.ndarray:
         rows, sums, squares, _ = (each.diagonal()[self.everything] for each in self._sums("pearson"))
         return np.nan_to_num(
-            [
-                self._centres()[self.everything] + sums / rows,
-                (squares - sums**2 / rows) / (rows - 1),
-            ]
+            [self._centres()[self.everything] + sums / rows, (squares - sums**2 / rows) / (rows - 1)]
         )
 
     def _with_target(self, method: str, on_sample: Callable[[Evidence], np.ndarray]) -> np.ndarray:
         summed = np.nan_to_num(np.abs(self._correlations(method)[self.everything, self.table.width]))
         return np.where(
-            (self.table.levels > 0) | (self.target.class_count > 2),
-            on_sample(self._sampled),
-            summed,
+            (self.table.levels > 0) | (self.target.class_count > 2), on_sample(self._sampled), summed
         )
 
     def _f_test(self) -> np.ndarray:
-        columns, classes = self.everything, slice(self.table.width + 1, None)
+        columns = self.everything
+        classes = slice(self.table.width + 1, None)
         rows, sums, squares, products = self._sums("pearson")
         count, total = rows[columns, columns], sums[columns, columns]
         if self.target.classify:
             sizes = sums[classes, columns].T
             between = np.nansum(products[columns, classes] ** 2 / sizes, axis=1) - total**2 / count
             summed = scores.f_from_share(
-                between / (squares[columns, columns] - total**2 / count),
-                count,
-                (sizes > 0).sum(axis=1),
+                between / (squares[columns, columns] - total**2 / count), count, (sizes > 0).sum(axis=1)
             )
         else:
             summed = scores.f_from_share(
@@ -283,9 +275,7 @@ def _bins(column: np.ndarray, codes: np.ndarray) -> Steps:
     changes = np.diff(coded.astype(int), prepend=-1) != 0
     missing = codes[~present][0] if not present.all() else min(int(codes.max()) + 1, 255)
     return Steps(
-        values[changes],
-        coded[changes] if len(values) else np.zeros(1),
-        max(int(missing), int(codes.max())),
+        values[changes], coded[changes] if len(values) else np.zeros(1), max(int(missing), int(codes.max()))
     )
 
 

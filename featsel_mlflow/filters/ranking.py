@@ -44,11 +44,7 @@ def by_score(evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, for
 
 
 def cut(
-    ranking: Ranking,
-    forced: int,
-    k: int | None,
-    above: float | str | None,
-    percentile: float | None,
+    ranking: Ranking, forced: int, k: int | None, above: float | str | None, percentile: float | None
 ) -> Ranking:
     """What passes every cut that is given. The first `forced` columns always do, and count."""
     scores, place = ranking.score, np.arange(len(ranking.columns))

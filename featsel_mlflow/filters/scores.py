@@ -42,7 +42,8 @@ def f_chance(evidence: Evidence) -> np.ndarray:
 
 def chi2(evidence: Evidence) -> np.ndarray:
     """Over the same levels and bins as the counted mutual information."""
-    information, target = evidence.information(), evidence.target_labels()
+    information = evidence.information()
+    target = evidence.target_labels()
     out = np.empty(evidence.table.width)
     for part in _parts(evidence):
         codes = np.vstack([information.codes[part], target.codes]).astype(float)
@@ -56,7 +57,8 @@ def mutual_information(evidence: Evidence) -> np.ndarray:
 
 
 def information_chance(evidence: Evidence) -> np.ndarray:
-    information, classes = evidence.information(), evidence.target_labels().levels
+    information = evidence.information()
+    classes = evidence.target_labels().levels
     return information.p_value(evidence.relevance(), information.counts, classes)
 
 
@@ -132,7 +134,8 @@ def f_from_share(share: np.ndarray, rows: np.ndarray, groups: np.ndarray | int) 
 
 def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     last = len(values) - 1
-    numbers, categories = np.flatnonzero(levels[:last] == 0), np.flatnonzero(levels[:last])
+    numbers = np.flatnonzero(levels[:last] == 0)
+    categories = np.flatnonzero(levels[:last])
     share, rows, groups = np.full((3, last), 2.0)
     if levels[last]:
         pairs = (np.full(len(numbers), last), numbers)

@@ -32,7 +32,8 @@ def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
     method = parsed("method", method, settings.one_of(*settings.CORRELATIONS))
     frame = as_frame(X)
     limits.check_memory(3 * 8 * frame.shape[1] ** 2, "The whole matrix")
-    table, columns = Table.from_frame(frame), np.arange(frame.shape[1])
+    table = Table.from_frame(frame)
+    columns = np.arange(frame.shape[1])
     matrix = Associations(table.values, table.levels, method).block(columns, columns)
     names = X.columns if isinstance(X, pd.DataFrame) else frame.columns
     return pd.DataFrame(matrix, index=names, columns=names, copy=False)
@@ -44,15 +45,7 @@ class _Filter(Selector):
     ) -> tuple[Evidence, np.ndarray, FilterSettings]:
         """The evidence on the rows with a target, the forced columns and the checked settings."""
         given = self.get_params()
-        shared = (
-            "task",
-            "seed",
-            "threshold",
-            "n_clusters",
-            "representative",
-            "above",
-            "percentile",
-        )
+        shared = ("task", "seed", "threshold", "n_clusters", "representative", "above", "percentile")
         checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
         frame, y = self._read(X, y)
         table = Table.from_frame(frame)
@@ -196,7 +189,9 @@ class MRMR(_Filter):
         return self
 
     def _own_method(self, name: str) -> methods.Method:
-        criterion, relevance, redundancy = CRITERIA.get(name), self.relevance, self.redundancy
+        criterion = CRITERIA.get(name)
+        relevance = self.relevance
+        redundancy = self.redundancy
         if criterion is None or criterion.pool != "mean":
             raise InputError(f"{name} has no separate relevance and redundancy. Use mid or miq.")
         if relevance:
@@ -209,10 +204,7 @@ class MRMR(_Filter):
             criterion = replace(
                 criterion,
                 term=lambda evidence, picks, columns: _call(
-                    redundancy,
-                    evidence,
-                    evidence.table.values[picks[-1]],
-                    evidence.table.names[picks[-1]],
+                    redundancy, evidence, evidence.table.values[picks[-1]], evidence.table.names[picks[-1]]
                 )[columns],
             )
         return partial(greedy, criterion)

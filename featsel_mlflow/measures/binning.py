@@ -19,7 +19,8 @@ def discretise(values: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.n
     rows = values.shape[1]
     bins = bin_count(rows)
     few = max(bins, 3, min(FEW_LEVELS, rows // 5))
-    codes, counts = np.empty(values.shape, np.uint8), np.zeros(len(values), np.int64)
+    codes = np.empty(values.shape, np.uint8)
+    counts = np.zeros(len(values), np.int64)
     allowed = np.where(levels > 0, MOST_LEVELS, few)
 
     def code(part: slice) -> None:

@@ -41,9 +41,13 @@ class Tree:
 
     def leaves(self) -> tuple[np.ndarray, np.ndarray]:
         """The columns in tree order, and the strength at which each joins the next (0 if never)."""
-        following, last, links = [-1] * self.size, list(range(self.size)), np.zeros(self.size)
+        following = [-1] * self.size
+        last = list(range(self.size))
+        links = np.zeros(self.size)
         for (kept, gone), strength in zip(self.joins.tolist(), self.strengths, strict=True):
-            following[last[kept]], links[last[kept]], last[kept] = gone, strength, last[gone]
+            following[last[kept]] = gone
+            links[last[kept]] = strength
+            last[kept] = last[gone]
         order = []
         for column in np.setdiff1d(np.arange(self.size), self.joins[:, 1]).tolist():
             while column >= 0:
@@ -148,10 +152,12 @@ def _link(
     size: int, first: np.ndarray, second: np.ndarray, strength: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     degrees = np.bincount(first, minlength=size) + np.bincount(second, minlength=size)
-    starts, entries = np.concatenate([[0], np.cumsum(degrees)]), 2 * len(first)
+    starts = np.concatenate([[0], np.cumsum(degrees)])
+    entries = 2 * len(first)
     graph = (starts, np.empty(entries, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
     _list_neighbours(first, second, strength, starts.copy(), *graph[1:])
-    joins, strengths = np.empty((size, 2), np.int64), np.empty(size)
+    joins = np.empty((size, 2), np.int64)
+    strengths = np.empty(size)
     count = _follow_chains(*graph, np.ones(size, bool), joins, strengths)
     return joins[:count], strengths[:count]
 

@@ -73,11 +73,7 @@ def pearson_with_gaps(
 
 @kernel
 def explained_by_levels(
-    values: np.ndarray,
-    levels: np.ndarray,
-    grouping: np.ndarray,
-    measured: np.ndarray,
-    out: np.ndarray,
+    values: np.ndarray, levels: np.ndarray, grouping: np.ndarray, measured: np.ndarray, out: np.ndarray
 ) -> None:
     """For each pair: η², the rows in common, and the levels present on them."""
     for pair in range(len(grouping)):

@@ -50,15 +50,13 @@ def _templates() -> Environment:
 def _summary(result: Selection, most: int) -> dict[str, Any]:
     chosen = result.decisions[result.decisions.kept]
     measure = next(
-        (name for name in ("permutation_importance", "score", "mutual_information") if name in chosen),
-        None,
+        (name for name in ("permutation_importance", "score", "mutual_information") if name in chosen), None
     )
     if measure:
         chosen = chosen.sort_values(measure, ascending=False, kind="stable")
         top = chosen[measure][np.isfinite(chosen[measure])].max()
         chosen = chosen.assign(
-            value=chosen[measure],
-            bar=(100 * chosen[measure] / (top if top > 0 else 1)).clip(0, 100),
+            value=chosen[measure], bar=(100 * chosen[measure] / (top if top > 0 else 1)).clip(0, 100)
         )
     return {
         "result": result,

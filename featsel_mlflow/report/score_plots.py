@@ -27,7 +27,8 @@ def _searched(result: object) -> bool:
 def thresholds(result: SearchResult) -> Figure:
     """Score and list size when clustering alone does the selecting."""
     trials = result.sweep
-    places, figure = np.arange(len(trials)), style.Picture((10, 3.7))
+    places = np.arange(len(trials))
+    figure = style.Picture((10, 3.7))
     score, size = (style.panel(figure, left, 0.6, 4, 2.7) for left in (0.9, 5.8))
     score.errorbar(
         places,
@@ -40,8 +41,7 @@ def thresholds(result: SearchResult) -> Figure:
     score.axhline(result.cv.baseline, color=style.GREY, linestyle="--", linewidth=1)
     score.set(ylabel=result.metric, title="Score, ± the error of its gap to all columns")
     size.bar_label(
-        size.bar(places, trials.n_features.to_numpy(float), color=style.BLUE, width=0.6),
-        fmt="{:,.0f}",
+        size.bar(places, trials.n_features.to_numpy(float), color=style.BLUE, width=0.6), fmt="{:,.0f}"
     )
     size.set(yticks=[], title="Columns left", ylim=(0, 1.1 * trials.n_features.max()))
     size.spines["left"].set_visible(False)
@@ -107,9 +107,11 @@ def importances(result: SearchResult) -> Figure:
     }
     kinds = {kind: title for kind, title in kinds.items() if table[kind].notna().any()}
     rows = table.groupby("family")[next(iter(kinds))].sum().nlargest(FOLLOWED_CLUSTERS).index
-    sizes, height = family.value_counts(), 0.27 * max(3, len(rows))
+    sizes = family.value_counts()
+    height = 0.27 * max(3, len(rows))
     texts = [style.label(name, 30) + (f" +{sizes[name] - 1:,}" if sizes[name] > 1 else "") for name in rows]
-    left, total = style.margin(texts), len(kinds) * (height + 0.95) + 0.35
+    left = style.margin(texts)
+    total = len(kinds) * (height + 0.95) + 0.35
     figure = style.Picture((left + 8.2, total))
     for place, (kind, title) in enumerate(reversed(kinds.items())):
         axes = style.panel(figure, left, 0.55 + place * (height + 0.95), 8, height)
@@ -128,7 +130,8 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     """The leading columns at one threshold; 1 is all columns."""
     table = result.importances[result.importances.threshold == threshold].drop_duplicates("feature")
     table = table.dropna(subset="permutation_importance").nlargest(8, "permutation_importance")
-    figure, texts = style.Picture((3.6, 3.6)), [style.label(name, 20) for name in table.feature]
+    figure = style.Picture((3.6, 3.6))
+    texts = [style.label(name, 20) for name in table.feature]
     left = style.margin(texts, 9)
     axes = style.panel(figure, left, 0.4, 3.4 - left, 2.8)
     _draw_bars(axes, texts, table.permutation_importance, table.permutation_importance_std)
@@ -141,13 +144,15 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
 def scores(result: FilterResult) -> Figure:
     """The criterion's picks, or without one the columns that tell most about the target."""
     if result.ranking is not None:
-        table, title = result.ranking.head(MOST_BARS), f"Score by {result.ranker}, in pick order"
+        table = result.ranking.head(MOST_BARS)
+        title = f"Score by {result.ranker}, in pick order"
         values = table.score.replace(np.inf, np.nan)
     else:
         table = result.decisions[result.decisions.kept].nlargest(MOST_BARS, "mutual_information")
         values, title = table.mutual_information, "Mutual information with the target (bits)"
     texts = [style.label(name) for name in table.feature]
-    left, height = style.margin(texts, 9), max(1.2, 0.2 * len(texts))
+    left = style.margin(texts, 9)
+    height = max(1.2, 0.2 * len(texts))
     figure = style.Picture((left + 6, height + 0.8))
     axes = style.panel(figure, left, 0.4, 5.6, height)
     _draw_bars(axes, texts, values)
@@ -163,9 +168,11 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
     for place, (name, some) in enumerate(
         trials.groupby(trials.ranker.fillna("clustering alone"), sort=False)
     ):
-        marker, colour = _MARKERS[(place + place // 6) % 6], style.COLOURS[place % 6]
+        marker = _MARKERS[(place + place // 6) % 6]
+        colour = style.COLOURS[place % 6]
         axes.plot(some[x], some.cv_score, marker, color=colour, label=name, markersize=5)
-    chosen, baseline = trials[trials.chosen], trials.cv_score[trials.role == "baseline"]
+    chosen = trials[trials.chosen]
+    baseline = trials.cv_score[trials.role == "baseline"]
     axes.plot(
         chosen[x],
         chosen.cv_score,
@@ -191,10 +198,8 @@ def _draw_credit(axes: Axes, table: pd.DataFrame, rows: pd.Index, kind: str, swe
         column=[places[key] for key in zip(table["list"], table.threshold, strict=True)],
     ).sort_values("value", ascending=False, kind="stable")
     cells = table.groupby(["row", "column"])
-    ends, together = (
-        cells.value.cumsum(),
-        table[(cells.value.transform("size") == 1) & (table.cluster_size > 1)],
-    )
+    ends = cells.value.cumsum()
+    together = table[(cells.value.transform("size") == 1) & (table.cluster_size > 1)]
     together = together if kind == "permutation_importance" else together[:0]
     reach = together.cluster_importance + together.cluster_importance_std
     longest = np.nanmax([ends.max(), reach.max(), 1e-12])

@@ -27,10 +27,12 @@ def _filtered(result: Selection) -> bool:
 @style.styled
 def dendrogram(result: Selection, threshold: float | None = None, labels: bool = True) -> Figure:
     """The tree with its cut. A large one is drawn in outline, beside a readable part of it."""
-    structure, names = result.structure, np.array(result.structure.leaves, object)
+    structure = result.structure
+    names = np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
     clusters = cluster_numbers(structure.links, cut)
-    kept, large = pd.Index(names).isin(result.features), len(names) > LABELLED_LEAVES
+    kept = pd.Index(names).isin(result.features)
+    large = len(names) > LABELLED_LEAVES
     title = (
         f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
     )
@@ -41,7 +43,8 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
         return figure
     shown = _telling_leaves(clusters, kept) if large else np.arange(len(names))
     texts = [style.label(name) for name in names[shown]]
-    left, height = style.margin(texts) + (4.2 if large else 0), max(2.0, ROW * len(shown))
+    left = style.margin(texts) + (4.2 if large else 0)
+    height = max(2.0, ROW * len(shown))
     figure = style.Picture((left + 5.3, height + 1.25))
     if large:
         outline = style.panel(figure, 0.55, 0.6, 3.45, height)
@@ -95,7 +98,8 @@ def information_matrix(result: Selection) -> Figure:
 def information_against_correlation(result: Selection) -> Figure:
     """Pairs far above the rest depend on each other in a way that correlation misses."""
     information = result.structure.information
-    names, (i, j) = information.index, np.triu_indices(len(information), 1)
+    names = information.index
+    (i, j) = np.triu_indices(len(information), 1)
     x = np.nan_to_num(result.structure.correlation.loc[names, names].abs().to_numpy()[i, j])
     y = information.to_numpy()[i, j]
     excess = y + 0.5 * np.log2(1 - x.clip(max=0.999) ** 2)  # over a Gaussian pair's
@@ -104,23 +108,14 @@ def information_against_correlation(result: Selection) -> Figure:
     figure = style.Picture((8, 4.9 + 0.18 * len(odd)))
     axes = style.panel(figure, 0.85, 0.7 + 0.18 * len(odd), 6.9, 3.8)
     axes.plot(
-        x[some],
-        y[some],
-        ".",
-        color=style.BLUE,
-        alpha=0.8 if len(some) < 500 else 0.3,
-        markeredgewidth=0,
+        x[some], y[some], ".", color=style.BLUE, alpha=0.8 if len(some) < 500 else 0.3, markeredgewidth=0
     )
     axes.plot(x[odd], y[odd], "o", color=style.RED, markerfacecolor="none")
     for place, pair in enumerate(odd, start=1):
         axes.annotate(str(place), (x[pair], y[pair]), (5, 4), textcoords="offset points", color=style.RED)
         text = f"{place}  {style.label(names[i[pair]])}  and  {style.label(names[j[pair]])}"
         axes.text(
-            0,
-            -(0.55 + 0.18 * place) / 3.8,
-            text,
-            transform=axes.transAxes,
-            family=style.families(text),
+            0, -(0.55 + 0.18 * place) / 3.8, text, transform=axes.transAxes, family=style.families(text)
         )
     axes.set(xlim=(-0.02, 1.02), xlabel="|correlation|", ylabel="mutual information (bits)")
     axes.set_title("Pairs of columns: high on the left is dependence that correlation misses")
@@ -196,28 +191,31 @@ def _draw_tree(
     axes: Axes, structure: Structure, leaves: np.ndarray, clusters: np.ndarray, cut: float
 ) -> None:
     """Join neighbouring runs of leaves, strongest link first. No recursion, so any depth is safe."""
-    links, clusters, count = links_between(structure.links, leaves), clusters[leaves], len(leaves)
+    links = links_between(structure.links, leaves)
+    clusters = clusters[leaves]
+    count = len(leaves)
     sizes = np.bincount(clusters)
     shade = np.cumsum(sizes > 1)
-    other_end, middle, level = list(range(count)), list(map(float, range(count))), [1.0] * count
+    other_end = list(range(count))
+    middle = list(map(float, range(count)))
+    level = [1.0] * count
     lines, colours = [], []
     for gap in np.argsort(-links, kind="stable").tolist():
-        first, last, link = other_end[gap], other_end[gap + 1], float(links[gap])
+        first = other_end[gap]
+        last = other_end[gap + 1]
+        link = float(links[gap])
         a, b = middle[first], middle[gap + 1]
         lines.append([(level[first], a), (link, a), (link, b), (level[gap + 1], b)])
         inside = clusters[gap] == clusters[gap + 1]
         colours.append(style.COLOURS[shade[clusters[gap]] % len(style.COLOURS)] if inside else style.GREY)
-        other_end[first], other_end[last], middle[first], level[first] = (
-            last,
-            first,
-            (a + b) / 2,
-            link,
-        )
+        other_end[first] = last
+        other_end[last] = first
+        middle[first] = (a + b) / 2
+        level[first] = link
     width = float(np.clip(130 / count, 0.25, 1.5))
     widths = [width if colour == style.GREY else max(0.8, width) for colour in colours]
     axes.add_collection(
-        LineCollection(lines[::-1], colors=colours[::-1], linewidths=widths[::-1] or [1]),
-        autolim=False,
+        LineCollection(lines[::-1], colors=colours[::-1], linewidths=widths[::-1] or [1]), autolim=False
     )
     axes.axvline(cut, color=style.INK, linestyle="--", linewidth=1)
     axes.set(
@@ -235,20 +233,15 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
     count, total = len(matrix), len(result.structure.leaves)
     step = 1 if count <= LABELLED_CELLS else -(-count // 20)
     texts = [style.label(name, 28) if at % step == 0 else "" for at, name in enumerate(matrix.index)]
-    edge, side = style.margin(texts, 7.5), float(np.clip(0.14 * count, 4.6, 6.4))
+    edge = style.margin(texts, 7.5)
+    side = float(np.clip(0.14 * count, 4.6, 6.4))
     figure = style.Picture((edge + side + 1.1, edge + side + 0.65))
     axes = style.panel(figure, edge, edge, side, side)
     values = shrunk(matrix.to_numpy(), MOST_PIXELS)
     top = 1 if percent else max(1e-9, np.nan_to_num(values).max())
     extent = (-0.5, count - 0.5, count - 0.5, -0.5)
     image = axes.imshow(
-        values,
-        "Blues",
-        vmin=0,
-        vmax=top,
-        extent=extent,
-        interpolation="nearest",
-        interpolation_stage="rgba",
+        values, "Blues", vmin=0, vmax=top, extent=extent, interpolation="nearest", interpolation_stage="rgba"
     )
     figure.colorbar(
         image,
@@ -259,7 +252,6 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
         style.write_rows(axes, texts, matrix.index.isin(result.features), 7.5, below)
     part = f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
     axes.set_title(
-        f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"),
-        size=10,
+        f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"), size=10
     )
     return axes

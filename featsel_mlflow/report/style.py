@@ -44,9 +44,7 @@ _STYLE = {
 }
 
 
-def styled(
-    draw: Callable[Concatenate[Any, Options], Figure],
-) -> Callable[Concatenate[Any, Options], Figure]:
+def styled(draw: Callable[Concatenate[Any, Options], Figure]) -> Callable[Concatenate[Any, Options], Figure]:
     """Draw in the house style, from a result or from a fitted `FeatureSearch`."""
 
     @wraps(draw)

@@ -20,10 +20,7 @@ _NO_NUMBER = r"(?i)^([-–—.?*]+|n[./]?[ad]\.?|nan|none|null|nil|missing|unkno
 _DECORATION = r"[$€£¥%\s\x{00A0}\x{202F}'’]"
 _WHOLE_PART = r"\d+|[1-9]\d{0,2}((%(group)s\d{3})+|(%(group)s\d\d)+%(group)s\d{3})"  # or as in 12,34,567
 _GROUPED = rf"^[-+]?({_WHOLE_PART})?(%(mark)s\d*)?([eE][-+]?\d+)?$"
-_STYLES = {
-    ".": _GROUPED % {"group": ",", "mark": r"\."},
-    ",": _GROUPED % {"group": r"\.", "mark": ","},
-}
+_STYLES = {".": _GROUPED % {"group": ",", "mark": r"\."}, ",": _GROUPED % {"group": r"\.", "mark": ","}}
 _EITHER_WAY = r"^[-+]?([1-9]\d{0,2}[.,]\d{3}|\d+)$"
 MOST_STRAY_WORDS = 5
 FEW_VALUES = 10
@@ -127,7 +124,8 @@ def _decimal_mark(texts: list[pa.ChunkedArray], delimiter: str) -> str | None:
 def _interpret(name: str, text: pa.ChunkedArray, mark: str | None) -> np.ndarray | pd.Series:
     """Each distinct value is looked at once."""
     coded = text.combine_chunks().dictionary_encode()
-    labels, codes = pa.chunked_array([coded.dictionary]), pc.fill_null(coded.indices, -1).to_numpy()
+    labels = pa.chunked_array([coded.dictionary])
+    codes = pc.fill_null(coded.indices, -1).to_numpy()
     numbers = _numbers(name, labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:], mark)
     if numbers is not None:
         column = np.append(numbers, np.nan)[codes]
@@ -165,7 +163,8 @@ def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str |
     stray = ~good & ~_fits(labels, _NO_NUMBER)
     if good.sum() <= FEW_VALUES:  # as in 0, 1, unknown, or 1, 2, 3+: a common word is one more label
         stray |= _fits(labels, "(?i)^(none|nil|missing|unknown)$")
-    share, words = counts[stray].sum() / counts.sum(), listed(labels.filter(stray).to_pylist(), 3)
+    share = counts[stray].sum() / counts.sum()
+    words = listed(labels.filter(stray).to_pylist(), 3)
     few_words = stray.sum() <= MOST_STRAY_WORDS and good.sum() > max(FEW_VALUES, 4 * stray.sum())
     if share > (0.5 if few_words else 0.02):
         if share < 0.5:

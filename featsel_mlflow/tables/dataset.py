@@ -11,14 +11,7 @@ from featsel_mlflow.tables import limits, rows
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.names import find_column, match_columns
 from featsel_mlflow.tables.screening import screen
-from featsel_mlflow.tables.table import (
-    Table,
-    as_numbers,
-    category_codes,
-    column_names,
-    is_category,
-    typed,
-)
+from featsel_mlflow.tables.table import Table, as_numbers, category_codes, column_names, is_category, typed
 from featsel_mlflow.tables.target import Target
 
 
@@ -104,12 +97,7 @@ def prepare(
     if y is not None:
         keys += rows.frame_keys(y.to_frame("y")) * np.uint64(3)
     source = Source(
-        list(frame),
-        len(frame),
-        len(known),
-        rows.fingerprint(frame, keys),
-        frame.iloc[:0].copy(),
-        notes,
+        list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
     )
     if len(known) > most_rows:
         known = known[rows.sample_rows(keys[known], _strata(target, len(frame))[known], most_rows)]

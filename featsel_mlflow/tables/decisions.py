@@ -25,10 +25,8 @@ def decision_table(decisions: Iterable[Decision], names: Sequence[str]) -> pd.Da
         decision = heir = by_name[name]
         while heir.replaced_by is not None:
             heir = by_name[heir.replaced_by]
-        reason, replaced_by = (
-            decision.reason,
-            heir.feature if heir.kept and not decision.kept else None,
-        )
+        reason = decision.reason
+        replaced_by = heir.feature if heir.kept and not decision.kept else None
         if decision.replaced_by not in (None, replaced_by):
             reason += f"; that column went too, at the {by_name[decision.replaced_by or name].stage} stage"
         rows.append((name, decision.kept, decision.stage, reason, replaced_by))

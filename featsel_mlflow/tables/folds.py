@@ -126,7 +126,8 @@ def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
     order = np.argsort(data.origins)
     if hasattr(folds, "split"):
         groups = () if data.groups is None else (data.groups[order],)
-        place, folds = order, folds.split(data.table.values.T[order], target.values[order], *groups)
+        place = order
+        folds = folds.split(data.table.values.T[order], target.values[order], *groups)
     else:
         place = np.full(data.source.rows, -1)
         place[data.origins] = np.arange(len(order))

@@ -74,7 +74,8 @@ def unique_names(names: list[str]) -> list[str]:
 def _sample(text: str, delimiter: str) -> list[tuple[Row, int]]:
     """The first rows, each with the line on which it ends."""
     lines = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
-    reader, rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), []
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = []
     try:
         for row in islice(reader, SAMPLE_ROWS):
             rows.append((row, reader.line_num))
@@ -104,8 +105,7 @@ def _header(rows: list[Row], width: int) -> tuple[list[str], int]:
         raise InputError("It is empty" if not full else "It is not a table: no delimiter gives two columns")
     usual = max(2, 0.6 * full[len(full) // 2])
     at = next(
-        (at for at, row in enumerate(rows) if _filled(row) >= usual and abs(len(row) - width) <= 1),
-        None,
+        (at for at, row in enumerate(rows) if _filled(row) >= usual and abs(len(row) - width) <= 1), None
     )
     if at is None:
         raise InputError("It is not a table: its lines have no common number of cells")

@@ -155,10 +155,7 @@ def _decode(content: bytes, encoding: str | None) -> str:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"encoding={encoding} does not fit: {error}") from None
     match = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=10,
-        preemptive_behaviour=False,
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
     ).best()
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding")

@@ -68,7 +68,8 @@ def record_ids(values: np.ndarray, target: np.ndarray) -> np.ndarray:
     _, first, ids, copies = np.unique(keys, True, True, True)
     if len(first) == rows:
         return np.arange(rows)
-    log_chance, rare = np.full(len(first), np.log(rows)), np.zeros(len(first), bool)
+    log_chance = np.full(len(first), np.log(rows))
+    rare = np.zeros(len(first), bool)
     for column in (*values[:200], target):
         _, level, counts = np.unique(column[first], return_inverse=True, return_counts=True)
         log_chance += np.log(counts[level] / len(first))

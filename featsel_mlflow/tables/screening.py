@@ -70,7 +70,8 @@ def _numbering(name: str, values: np.ndarray) -> str | None:
     count, repeats = len(values), len(values) - len(distinct)
     if count < 10 or (distinct % 1).any():
         return None
-    span, all_but_unique = distinct[-1] - distinct[0] + 1, repeats <= count / 20
+    span = distinct[-1] - distinct[0] + 1
+    all_but_unique = repeats <= count / 20
     # An unbroken run this long is no measurement, even if some records were saved twice.
     if span == len(distinct) and distinct[0] in (0, 1) and (all_but_unique or span >= max(50, count / 2)):
         return "row number"

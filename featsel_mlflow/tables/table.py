@@ -161,7 +161,8 @@ def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray, uniform: bool) ->
     source = plain.to_numpy(None if uniform else float).T
     if numeric.all() and source.dtype in (float, np.int64) and source.flags.c_contiguous:
         return np.asarray(source)
-    values, places = np.empty(frame.shape[::-1]), np.flatnonzero(numeric)
+    values = np.empty(frame.shape[::-1])
+    places = np.flatnonzero(numeric)
 
     def copy(part: slice) -> None:
         values[part if len(places) == len(values) else places[part]] = source[part]

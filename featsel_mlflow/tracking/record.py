@@ -68,9 +68,7 @@ def _metrics(result: Selection) -> dict[str, float]:
     if isinstance(result, SearchResult):
         metrics |= zip(("cv_score", "baseline_score"), result.cv, strict=True)
         metrics |= zip(
-            ("estimated_score", "estimated_score_low", "estimated_score_high"),
-            result.estimate,
-            strict=True,
+            ("estimated_score", "estimated_score_low", "estimated_score_high"), result.estimate, strict=True
         )
         metrics |= zip(("test_score", "test_baseline_score"), result.test or (), strict=False)
         metrics |= {
@@ -84,7 +82,8 @@ def _metrics(result: Selection) -> dict[str, float]:
 def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
     """Metrics with steps, which the parent's page charts. A threshold's step is its percentage."""
     complete = result.trials[result.trials.state == "complete"]
-    sweep, front = complete[complete.role == "threshold"], complete[complete.frontier]
+    sweep = complete[complete.role == "threshold"]
+    front = complete[complete.frontier]
     curves = {
         "score_by_threshold": (sweep.cv_score, 100 * sweep.threshold),
         "size_by_threshold": (sweep.n_features, 100 * sweep.threshold),
@@ -105,22 +104,15 @@ def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
     )
     sweep, children = result.sweep, []
     for place, row in enumerate(pd.concat([sweep, worth_having.assign(role="candidate")]).itertuples()):
-        size, ranker = (
-            counted(row.n_features, "feature"),
-            row.ranker if pd.notna(row.ranker) else None,
-        )
+        size = counted(row.n_features, "feature")
+        ranker = row.ranker if pd.notna(row.ranker) else None
         clustered = row.threshold < 1 or row.role == "threshold"
         cut = f"threshold {summary.threshold_text(row.threshold)}"
         names = {
             "baseline": f"all columns · {size}",
             "threshold": f"{cut} · {size}",
             "candidate": " · ".join(
-                [
-                    "chosen" if row.chosen else "candidate",
-                    size,
-                    *[cut] * clustered,
-                    *filter(None, [ranker]),
-                ]
+                ["chosen" if row.chosen else "candidate", size, *[cut] * clustered, *filter(None, [ranker])]
             ),
         }
         threshold = {} if row.role == "baseline" else {"threshold": row.threshold}

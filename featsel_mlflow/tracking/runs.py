@@ -72,9 +72,11 @@ def link(store: Store, run: Run, base: str | None = None) -> str:
 
 def log_record(store: Store, run_id: str, folder: Path, status: str = "FINISHED") -> str:
     """Log everything, replacing what an earlier try left. Returns the link that opens it."""
-    record, client = json.loads((folder / "record.json").read_text("utf-8")), store.client
+    record = json.loads((folder / "record.json").read_text("utf-8"))
+    client = store.client
     run = client.get_run(run_id)
-    experiment_id, compare = run.info.experiment_id, run.data.tags.get(KIND) == "search"
+    experiment_id = run.info.experiment_id
+    compare = run.data.tags.get(KIND) == "search"
     client.log_artifacts(run_id, str(folder / "artifacts"))
     for stale in children(store, run):
         _terminate(store, stale.info.run_id, "KILLED")

@@ -73,10 +73,7 @@ def _serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
         return 0
     finally:
         with suppress(psutil.NoSuchProcess):
-            family = [
-                *psutil.Process(server.pid).children(recursive=True),
-                psutil.Process(server.pid),
-            ]
+            family = [*psutil.Process(server.pid).children(recursive=True), psutil.Process(server.pid)]
             for process in family:
                 with suppress(psutil.NoSuchProcess):
                     process.terminate()

@@ -78,13 +78,7 @@ def _state(run_id: str) -> dict[str, Any]:
             for name, charts in sections.items()
         ],
         "compareRunCharts": [
-            {
-                "uuid": f"{name}-{at}",
-                "metricSectionId": name,
-                "runsCountToCompare": 100,
-                **shown,
-                **chart,
-            }
+            {"uuid": f"{name}-{at}", "metricSectionId": name, "runsCountToCompare": 100, **shown, **chart}
             for name, charts in sections.items()
             for at, chart in enumerate(charts)
         ],

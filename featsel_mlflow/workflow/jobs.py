@@ -63,10 +63,7 @@ def filter_job(settings: FilterRun) -> int:
     ):
         _describe(prepared[0], read_warnings + prepared[2])
         return _tracked(
-            "filter",
-            settings,
-            lambda run_id, stop: job.run_filters(*prepared, resolved),
-            read_warnings,
+            "filter", settings, lambda run_id, stop: job.run_filters(*prepared, resolved), read_warnings
         )
 
 

@@ -15,11 +15,7 @@ if TYPE_CHECKING:
 
 
 def log_search(
-    search: Any,
-    *,
-    run_name: str | None = None,
-    experiment: str | None = None,
-    register: str | None = None,
+    search: Any, *, run_name: str | None = None, experiment: str | None = None, register: str | None = None
 ) -> str:
     """Log a fitted `FeatureSearch` as `featsel run` would, under the active run if there is one.
 
@@ -71,7 +67,8 @@ def log_later(reference: str, experiment: str | None) -> tuple[str, str]:
     folder = Path(reference) if Path(reference).is_dir() else workspace(reference) / "results"
     if not (folder / "record.json").exists():
         raise InputError(f"There are no saved results in {folder}.")
-    record, store = json.loads((folder / "record.json").read_text("utf-8")), open_store(create=True)
+    record = json.loads((folder / "record.json").read_text("utf-8"))
+    store = open_store(create=True)
     try:
         run_id = find_run(store, record["run_id"]).info.run_id
     except InputError:

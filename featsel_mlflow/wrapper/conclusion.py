@@ -26,8 +26,11 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
             judge, finalists = holdout.confirm(race, search.rest)
         except Stopped:
             partial = "it was interrupted"
-    winner, longest, tolerance = judge.choose(finalists), reference(finalists), judge.tolerance(finalists)
-    chosen, confirmed = race.trials[winner.number], judge is not race.judge
+    winner = judge.choose(finalists)
+    longest = reference(finalists)
+    tolerance = judge.tolerance(finalists)
+    chosen = race.trials[winner.number]
+    confirmed = judge is not race.judge
     trials = _trial_table(race, chosen)
     if confirmed:
         trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})

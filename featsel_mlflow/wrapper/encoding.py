@@ -26,10 +26,12 @@ class Encoder:
         ]
         self.coded, self.codes = np.array(indicators, int).reshape(-1, 2).T
         self.owners = np.concatenate([self.numeric, self.gappy, self.coded])
-        self.centre, self.unit = np.zeros(len(self.numeric)), np.ones(len(self.numeric))
+        self.centre = np.zeros(len(self.numeric))
+        self.unit = np.ones(len(self.numeric))
         if standardise:
             numbers = np.ma.masked_invalid(self._numbers(X))
-            self.centre, spread = numbers.mean(axis=0).filled(0), numbers.std(axis=0).filled(0)
+            self.centre = numbers.mean(axis=0).filled(0)
+            spread = numbers.std(axis=0).filled(0)
             self.unit = np.where(spread > 0, spread, 1)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:

@@ -34,6 +34,7 @@ def estimate(judge: Judge, trials: list[Trial]) -> Estimate:
     low, high = np.quantile(honest, [0.025, 0.975]) - np.median(honest) + score
     high += optimism  # the final model has more rows than any fold had, so only the low end moves
     if resampler.problem.metric.unitless:  # n perfect predictions still allow an error rate of 3/n
-        low, high = min(low, 1 - 3 / resampler.problem.data.table.rows, score), min(high, 1.0)
+        low = min(low, 1 - 3 / resampler.problem.data.table.rows, score)
+        high = min(high, 1.0)
         low = max(low, 0.0) if resampler.problem.target.classify else low
     return Estimate(float(score), float(low), float(max(high, score)))

@@ -15,11 +15,9 @@ SUBSTITUTE = 0.9  # the correlation from which one column could replace another,
 
 def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
     """The decisions, and for each usable column the chosen one that stands for it, or itself."""
-    data, evidence, method = (
-        whole.bench.problem.data,
-        whole.evidence(),
-        whole.bench.settings.correlation,
-    )
+    data = whole.bench.problem.data
+    evidence = whole.evidence()
+    method = whole.bench.settings.correlation
     names, (threshold, ranker, _) = data.table.names, chosen.recipe
     leaders = whole.leaders(threshold)
     lost = f"not among the {chosen.size:,} best by {ranker}"

@@ -39,9 +39,7 @@ class Fold:
         if self._evidence is not None:
             return self._evidence
         return Evidence(
-            problem.data.table.take(rows=rows),
-            problem.target.take(rows),
-            seed=self.bench.settings.seed,
+            problem.data.table.take(rows=rows), problem.target.take(rows), seed=self.bench.settings.seed
         )
 
     @remembered
@@ -59,7 +57,8 @@ class Fold:
         """For each column, the one that stands for it at this threshold."""
         if threshold is None:
             return np.arange(self.bench.problem.data.table.width)
-        method, labels = self.bench.settings.correlation, self.tree().cut(threshold)
+        method = self.bench.settings.correlation
+        labels = self.tree().cut(threshold)
         return clustering.representatives(self.evidence(), method, labels, "relevance", self.forced)
 
     def survivors(self, threshold: float | None) -> np.ndarray:
@@ -70,6 +69,5 @@ class Fold:
         bench, columns = self.bench, np.sort(columns)
         chosen = model or bench.model
         return self.memo.get(
-            (chosen, columns.tobytes()),
-            lambda: bench.workers.fit(bench.problem, chosen, self.split, columns),
+            (chosen, columns.tobytes()), lambda: bench.workers.fit(bench.problem, chosen, self.split, columns)
         )

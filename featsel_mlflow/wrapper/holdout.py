@@ -104,10 +104,8 @@ def test_score(whole: Fold, rest: Dataset | None, columns: np.ndarray, test: Tes
     if rest is None:
         fit = whole.fit(columns)
     else:
-        problem, split = (
-            Problem(rest, bench.problem.metric),
-            Split(np.arange(rest.table.rows), np.arange(0)),
-        )
+        problem = Problem(rest, bench.problem.metric)
+        split = Split(np.arange(rest.table.rows), np.arange(0))
         bench.workers.send(problem)
         fit = bench.workers.fit(problem, bench.model, split, columns)
     return bench.problem.metric.score(fit.model, test.table.values[columns].T, test.y)

@@ -39,12 +39,7 @@ def of_choice(folds: list[Fold], whole: Fold, chosen: Trial, stand_ins: np.ndarr
 
 
 def _measure(
-    folds: list[Fold],
-    whole: Fold,
-    trial: Trial,
-    leaders: np.ndarray,
-    most: int,
-    baseline: Trial | None,
+    folds: list[Fold], whole: Fold, trial: Trial, leaders: np.ndarray, most: int, baseline: Trial | None
 ) -> pd.DataFrame:
     workers, width = whole.bench.workers, len(leaders)
     pairs = list(zip(folds, map(np.sort, trial.lists), strict=True))
@@ -84,7 +79,8 @@ def _losses(fold: Fold, columns: np.ndarray, groups: Sequence[np.ndarray]) -> np
     due = [group for group in groups if len(group) and group.tobytes() not in known]
     if due:
         rows = _held_out(fold)
-        X, y = np.ascontiguousarray(problem.matrix(rows, columns)), problem.target.values[rows]
+        X = np.ascontiguousarray(problem.matrix(rows, columns))
+        y = problem.target.values[rows]
         shuffle = np.random.default_rng(fold.bench.settings.seed).permutation(len(rows))
         if b"" not in known:
             known[b""] = problem.metric.score(model, X, y)

@@ -20,7 +20,8 @@ def entry_order(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
 def _whole_order(fold: Fold, candidates: np.ndarray) -> np.ndarray:
     problem, rows = fold.bench.problem, fold.split.train
     columns = np.concatenate([candidates, fold.forced])
-    X, y = problem.matrix(rows, columns), problem.target.values[rows]
+    X = problem.matrix(rows, columns)
+    y = problem.target.values[rows]
     encode = Encoder(X, problem.data.table.levels[columns], impute=True, standardise=True)
     design = encode(X)
     design -= design.mean(axis=0)

@@ -47,14 +47,16 @@ class LinearSteps:
         """Newton's method for each added column beside the base. For ridge, one step is exact."""
         size = len(base) + 1
         penalty = np.append(0.0, np.ones(size - 1))  # the intercept is free
-        weights, hessian = np.tile(start, (len(added), 1)), np.empty((len(added), size, size))
+        weights = np.tile(start, (len(added), 1))
+        hessian = np.empty((len(added), size, size))
         fitted = (start[:-1] @ base)[None]
         for _ in range(NEWTON_STEPS if len(added) else 0):
             mean = 1 / (1 + np.exp(-fitted.clip(-40, 40))) if self.logistic else fitted
             curvature = mean * (1 - mean) if self.logistic else np.ones_like(mean)
             residual, bent = mean - self.y, curvature * added
             gradient = np.empty_like(weights)
-            gradient[:, :-1], gradient[:, -1] = residual @ base.T, (residual * added).sum(axis=1)
+            gradient[:, :-1] = residual @ base.T
+            gradient[:, -1] = (residual * added).sum(axis=1)
             hessian[:, :-1, :-1] = self._base_curvature(base, curvature)
             hessian[:, -1, :-1] = hessian[:, :-1, -1] = bent @ base.T
             hessian[:, -1, -1] = np.einsum("ij,ij->i", bent, added)

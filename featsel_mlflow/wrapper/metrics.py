@@ -114,10 +114,8 @@ def make_metric(metric: Any, target: Target) -> Metric:
     note = None
     if metric in _OF_ONE_CLASS and target.classes is not None and target.class_count == 2:
         positive = _positive_class(target.classes, target.values)
-        codes, note = (
-            np.array([1 - positive, positive]),
-            f"{metric} takes {str(target.classes[positive])!r} as the positive class.",
-        )
+        codes = np.array([1 - positive, positive])
+        note = f"{metric} takes {str(target.classes[positive])!r} as the positive class."
     made = Metric(metric, None if metric in own else get_scorer(metric), codes, note)
     try:
         if metric in other:
@@ -184,11 +182,7 @@ def _weighted_mean(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> 
 
 @kernel
 def _weighted_auc(
-    ascending: np.ndarray,
-    positive: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
+    ascending: np.ndarray, positive: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
     draws = len(out)
     wins, below, positives = np.zeros(draws), np.zeros(draws), np.zeros(draws)

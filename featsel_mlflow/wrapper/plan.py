@@ -69,7 +69,8 @@ def _budget(race: Race, settings: SearchSettings) -> int | None:
 
 def _descend(race: Race, settings: SearchSettings, start: Trial | None) -> None:
     """The first ranker from long lists to short, until the score has clearly fallen."""
-    ranker, tried = settings.rankers[0], {trial.recipe for trial in race.trials}
+    ranker = settings.rankers[0]
+    tried = {trial.recipe for trial in race.trials}
     threshold, reached = (start.recipe.threshold, start.size) if start else (None, np.inf)
     sizes = [size for size in reversed(race.study.sizes) if size <= longest_list(ranker) and size < reached]
     budget = _budget(race, settings)
@@ -91,7 +92,8 @@ def _descend(race: Race, settings: SearchSettings, start: Trial | None) -> None:
 def _next_recipes(race: Race, settings: SearchSettings) -> list[Recipe]:
     """First each ranker's turn just below the size to beat, and then what Optuna proposes."""
     tried = {trial.recipe for trial in race.trials}
-    chosen, sizes = race.judge.choose(race.complete), race.study.sizes
+    chosen = race.judge.choose(race.complete)
+    sizes = race.study.sizes
     survivors = {trial.recipe.threshold: trial.size for trial in race.sweep}
 
     def fits(recipe: Recipe) -> bool:
@@ -131,7 +133,8 @@ def _harmless_threshold(race: Race) -> float | None:
 def _utilities(race: Race) -> dict[Recipe, float]:
     """Score against the best on the same folds, less one tolerance for each doubling of the list."""
     complete = race.complete
-    best, tolerance = race.judge.best(complete), race.judge.tolerance(complete)
+    best = race.judge.best(complete)
+    tolerance = race.judge.tolerance(complete)
     return {
         trial.recipe: trial.score
         - float(np.mean(best.scores[: len(trial.scores)]))

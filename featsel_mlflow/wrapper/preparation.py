@@ -61,10 +61,8 @@ def prepare_search(
     test_rows = None if test is None else holdout.read_test_rows(*test, data)
     data, rest = (data, None) if own_splits else holdout.divide(data, settings.seed)
     problem = Problem(data, metric)
-    model, folds = (
-        make_model(settings.model, problem.target, settings.seed),
-        make_folds(data, settings.folds, settings.seed),
-    )
+    model = make_model(settings.model, problem.target, settings.seed)
+    folds = make_folds(data, settings.folds, settings.seed)
     return Search(
         settings,
         problem,

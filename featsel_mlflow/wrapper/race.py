@@ -21,12 +21,7 @@ Tasks = list[Future[tuple[np.ndarray, Fit | None]]]
 
 class Race:
     def __init__(
-        self,
-        folds: list[Fold],
-        whole: Fold,
-        judge: Judge,
-        study: Study,
-        on_trial: Callable[[Trial], None],
+        self, folds: list[Fold], whole: Fold, judge: Judge, study: Study, on_trial: Callable[[Trial], None]
     ):
         self.folds, self.whole, self.judge, self.study = folds, whole, judge, study
         self.workers, self._on_trial = whole.bench.workers, on_trial

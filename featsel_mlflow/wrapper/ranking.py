@@ -20,7 +20,8 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
     with start_workers(settings.jobs, settings.scheduler, Event()) as workers:
         _, whole = open_folds(search, workers)
         candidates = methods.contenders(whole.evidence(), whole.survivors(None), whole.forced)
-        count, splits = min(k - len(whole.forced), len(candidates)), search.folds.splits
+        count = min(k - len(whole.forced), len(candidates))
+        splits = search.folds.splits
         if count <= 0:
             picks = np.empty(0, int)
         elif name == "forward":

@@ -56,7 +56,5 @@ class Resampler:
         weighted = self.problem.metric.weighted
         assert weighted
         return weighted(
-            self.problem.target.values[self.splits[fold].test],
-            trial.predictions[fold],
-            self._weights[fold],
+            self.problem.target.values[self.splits[fold].test], trial.predictions[fold], self._weights[fold]
         )

@@ -34,11 +34,10 @@ class Oversight:
 
 def run_search(search: Search, oversight: Oversight | None = None) -> SearchResult:
     """Raises `Stopped` only if it is stopped before there is any list to report."""
-    oversight, settings = oversight or Oversight(), search.settings
-    stop, deadline = (
-        oversight.stop,
-        time.monotonic() + (np.inf if settings.timeout is None else settings.timeout),
-    )
+    oversight = oversight or Oversight()
+    settings = search.settings
+    stop = oversight.stop
+    deadline = time.monotonic() + (np.inf if settings.timeout is None else settings.timeout)
     with start_workers(settings.jobs, settings.scheduler, stop) as workers:
         race = _new_race(search, workers, oversight)
         race.run(plan.essentials(settings, search.problem.data.table.width), prune=False)

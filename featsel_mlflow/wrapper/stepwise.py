@@ -31,7 +31,8 @@ class Validation:
 
     @remembered
     def score(self, columns: frozenset[int]) -> float:
-        bench, ordered = self.fold.bench, np.array(sorted(columns | set(self.fold.forced)), int)
+        bench = self.fold.bench
+        ordered = np.array(sorted(columns | set(self.fold.forced)), int)
         return float(
             np.mean(
                 [bench.workers.fit(bench.problem, bench.model, split, ordered).score for split in self.splits]
@@ -67,7 +68,8 @@ class Validation:
     def shortlisted(self, name: str, candidates: np.ndarray, most: int) -> np.ndarray:
         if len(candidates) <= most:
             return candidates
-        fold, by = self.fold, "jmi" if most <= 200 else "mutual_information"
+        fold = self.fold
+        by = "jmi" if most <= 200 else "mutual_information"
         fold.notes.add(f"{name} searched a shortlist: the first {most:,} columns by {by}.")
         return np.sort(
             METHODS[by](fold.evidence(), candidates, fold.forced, most + len(fold.forced)).columns[

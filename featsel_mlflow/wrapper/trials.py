@@ -48,6 +48,7 @@ class Trial:
     def load(self, path: Path) -> None:
         self.restored = True
         with np.load(path) as saved:
-            self.columns, self.scores = saved["columns"], saved["scores"].tolist()
+            self.columns = saved["columns"]
+            self.scores = saved["scores"].tolist()
             for kind in ("lists", "predictions"):
                 setattr(self, kind, [saved[name] for name in saved.files if name.startswith(kind)])

@@ -26,10 +26,8 @@ def kept(selector, X, y=None):
 @pytest.mark.parametrize("shape", [(500, 60), (300, 1100)])
 def test_clusters_equal_scipy(shape, threshold):
     X = correlated(*shape, ties=True)
-    selector, expected = (
-        CorrelationClustering(threshold, representative="first"),
-        scipy_clusters(X, 1 - threshold),
-    )
+    selector = CorrelationClustering(threshold, representative="first")
+    expected = scipy_clusters(X, 1 - threshold)
     assert kept(selector, X) == [cluster[0] for cluster in expected]
     assert selector.clusters_ == expected
 
@@ -69,12 +67,7 @@ def test_column_and_row_order_change_nothing_even_with_ties():
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [
-        ("first", "early"),
-        ("centrality", "middle"),
-        ("relevance", "telling"),
-        ("fewest_missing", "whole"),
-    ],
+    [("first", "early"), ("centrality", "middle"), ("relevance", "telling"), ("fewest_missing", "whole")],
 )
 def test_representatives(rule, expected):
     rng = np.random.default_rng(0)

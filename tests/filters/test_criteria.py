@@ -88,10 +88,8 @@ def test_backward_search_equals_naive_code(criterion, worth):
     ],
 )
 def test_published_picks(shared, table, criterion, published):
-    frame, expected = (
-        pd.read_csv(shared / f"data/reference/test_{table}_s3.csv"),
-        [f"v{each}" for each in published.split()],
-    )
+    frame = pd.read_csv(shared / f"data/reference/test_{table}_s3.csv")
+    expected = [f"v{each}" for each in published.split()]
     assert (
         picks_of(criterion, frame.iloc[:, 1:], frame["class"], len(expected), bias_correction=False)
         == expected
@@ -103,11 +101,7 @@ def test_published_scores(shared):
     table, y = frame.iloc[:, 1:], frame["class"]
     best = UnivariateFilter(bias_correction=False).fit(table, y).scores_.nlargest(4).round(3)
     assert best.to_dict() == {"v765": 0.375, "v1423": 0.337, "v513": 0.321, "v249": 0.309}
-    assert MRMR(3, "miq", False).fit(table, y).ranking_.score.round(3).tolist() == [
-        0.375,
-        24.913,
-        3.984,
-    ]
+    assert MRMR(3, "miq", False).fit(table, y).ranking_.score.round(3).tolist() == [0.375, 24.913, 3.984]
 
 
 def test_published_order_of_gauges(shared):

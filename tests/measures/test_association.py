@@ -32,9 +32,7 @@ def test_an_offset_costs_no_precision(method, missing):
 
 @given(
     st.lists(
-        st.floats(allow_infinity=False) | st.just(np.nan) | st.floats(1, 1 + 1e-14),
-        min_size=1,
-        max_size=80,
+        st.floats(allow_infinity=False) | st.just(np.nan) | st.floats(1, 1 + 1e-14), min_size=1, max_size=80
     )
 )
 def test_ranks_equal_scipy(values):

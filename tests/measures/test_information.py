@@ -67,10 +67,7 @@ def test_many_valued_noise_does_not_outrank_a_weak_signal(levels):
         rng = np.random.default_rng(seed)
         y = rng.integers(0, 2, 1000)
         X = pd.DataFrame(
-            {
-                "weak": 0.4 * y + rng.normal(size=1000),
-                "noise": rng.integers(0, levels, 1000).astype(str),
-            }
+            {"weak": 0.4 * y + rng.normal(size=1000), "noise": rng.integers(0, levels, 1000).astype(str)}
         )
         assert scores(X, y).idxmax() == "weak"
 
@@ -80,15 +77,10 @@ def test_neighbours_equal_scikit_learn(rows):
     X = correlated(rows, 6, seed=rows)
     X["skewed"] = np.exp(3 * X.c0000)
     y = np.sin(2 * X.c0000) + 0.3 * np.random.default_rng(0).normal(size=rows)
-    for oracle, target in (
-        (mutual_info_regression, y),
-        (mutual_info_classif, np.digitize(y, [-0.4, 0.4])),
-    ):
+    for oracle, target in ((mutual_info_regression, y), (mutual_info_classif, np.digitize(y, [-0.4, 0.4]))):
         expected = oracle(X, target, random_state=0) / np.log(2)
         np.testing.assert_allclose(
-            scores(X, target, "knn_mutual_information"),
-            expected,
-            atol=2e-3 if rows > 1000 else 1e-9,
+            scores(X, target, "knn_mutual_information"), expected, atol=2e-3 if rows > 1000 else 1e-9
         )
 
 

@@ -20,11 +20,7 @@ def screened(frame, target="y", **settings):
     data, _, warnings = without_leaks(
         prepare(frame, None, SearchSettings(target=target, **settings), len(frame)), 0
     )
-    return (
-        {decision.feature: decision.reason for decision in data.decisions},
-        " ".join(warnings),
-        data,
-    )
+    return ({decision.feature: decision.reason for decision in data.decisions}, " ".join(warnings), data)
 
 
 @pytest.mark.parametrize(

@@ -65,17 +65,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "t.csv.gz",
-        "t.csv.bz2",
-        "t.csv.xz",
-        "t.csv.zip",
-        "t.parquet",
-        "t.feather",
-        "t.xlsx",
-        "folder",
-    ],
+    "name", ["t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.csv.zip", "t.parquet", "t.feather", "t.xlsx", "folder"]
 )
 def test_other_formats(tmp_path, name):
     path = tmp_path / name
@@ -108,8 +98,7 @@ def test_no_header(read):
 
 
 @pytest.mark.parametrize(
-    "names",
-    [["0", "1", "2", "3"], ["2019", "2020", "2021", "2022"], ["850.5", "852", "861", "fat"]],
+    "names", [["0", "1", "2", "3"], ["2019", "2020", "2021", "2022"], ["850.5", "852", "861", "fat"]]
 )
 def test_a_header_of_numbers(read, names):
     assert list(read(pd.DataFrame(rng.random((20, 4)), columns=names).to_csv(index=False))) == names

@@ -7,14 +7,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from featsel_mlflow import (
-    FeatureSearch,
-    InputError,
-    load_features,
-    log_search,
-    read_table,
-    use_features,
-)
+from featsel_mlflow import FeatureSearch, InputError, load_features, log_search, read_table, use_features
 from tests.support.commands import ROOT
 from tests.support.tables import is_the_signal, planted
 
@@ -34,19 +27,15 @@ def test_the_list_loads_and_equals_pythons(finished):
 
 
 def test_the_parent_holds_what_the_interface_promises(finished):
-    run, folder = finished.client.get_run(finished.run_id), finished.artifacts(finished.run_id)
+    run = finished.client.get_run(finished.run_id)
+    folder = finished.artifacts(finished.run_id)
     metrics = run.data.metrics
     assert (metrics["n_features"], metrics["n_features_in"]) == (2, 7)
     assert metrics["estimated_score_low"] < metrics["estimated_score"] <= metrics["cv_score"]
     assert (
         min(
             metrics[name]
-            for name in (
-                "baseline_score",
-                "test_score",
-                "test_baseline_score",
-                "estimated_score_high",
-            )
+            for name in ("baseline_score", "test_score", "test_baseline_score", "estimated_score_high")
         )
         > 0.9
     )
@@ -55,14 +44,7 @@ def test_the_parent_holds_what_the_interface_promises(finished):
     content = json.loads((folder / "features.json").read_text("utf-8"))
     assert (content["format"], content["target"]) == (1, "y")
     assert run.inputs.dataset_inputs[0].dataset.digest == content["fingerprint"]
-    plots = [
-        "dendrogram",
-        "correlation_raw",
-        "correlation_ordered",
-        "thresholds",
-        "importances",
-        "frontier",
-    ]
+    plots = ["dendrogram", "correlation_raw", "correlation_ordered", "thresholds", "importances", "frontier"]
     for name in [
         "decisions.csv",
         "trials.csv",
@@ -131,8 +113,7 @@ assert mlflow.artifacts.load_dict("models:/chosen@best/features.json")["features
 def test_apply_writes_the_reduced_table_and_names_a_missing_column(finished, tmp_path):
     finished.featsel("apply", finished.run_id, "test.csv", "-o", tmp_path / "out.parquet")
     pd.testing.assert_frame_equal(
-        pd.read_parquet(tmp_path / "out.parquet"),
-        planted(seed=1)[[*finished.load(finished.run_id), "y"]],
+        pd.read_parquet(tmp_path / "out.parquet"), planted(seed=1)[[*finished.load(finished.run_id), "y"]]
     )
     (tmp_path / "raw.csv").write_text("a,a2,b,other\n007,007,NA,x\n1.50,1.50,03/28/2020,x\n")
     finished.featsel("apply", finished.run_id, tmp_path / "raw.csv", "-o", tmp_path / "out.csv")
@@ -186,14 +167,7 @@ def test_a_table_can_be_a_uri(finished):
 def test_the_filter_entry_point_with_a_relative_store(project):
     project.environment["MLFLOW_TRACKING_URI"] = "sqlite:///mlflow.db"
     done = project.mlflow_run(
-        "-e",
-        "filter",
-        "--run-name",
-        "my name",
-        data="table.csv",
-        target="y",
-        criterion="jmi",
-        max_features=2,
+        "-e", "filter", "--run-name", "my name", data="table.csv", target="y", criterion="jmi", max_features=2
     )
     assert is_the_signal(project.load(done.run_id)) and not (ROOT / "mlflow.db").exists()
     assert project.client.get_run(done.run_id).info.run_name == "my name"

@@ -17,40 +17,25 @@ from tests.support.tables import planted, split
     ("name", "classes", "oracle"),
     [
         ("roc_auc", 2, lambda y, p, **weights: metrics.roc_auc_score(y, p[:, 1], **weights)),
-        (
-            "roc_auc",
-            4,
-            lambda y, p, **weights: metrics.roc_auc_score(y, p, multi_class="ovr", **weights),
-        ),
-        (
-            "accuracy",
-            3,
-            lambda y, p, **weights: metrics.accuracy_score(y, p.argmax(axis=1), **weights),
-        ),
+        ("roc_auc", 4, lambda y, p, **weights: metrics.roc_auc_score(y, p, multi_class="ovr", **weights)),
+        ("accuracy", 3, lambda y, p, **weights: metrics.accuracy_score(y, p.argmax(axis=1), **weights)),
         ("neg_log_loss", 3, lambda y, p, **weights: -metrics.log_loss(y, p, **weights)),
         ("r2", 0, metrics.r2_score),
-        (
-            "neg_mean_squared_error",
-            0,
-            lambda y, p, **weights: -metrics.mean_squared_error(y, p, **weights),
-        ),
+        ("neg_mean_squared_error", 0, lambda y, p, **weights: -metrics.mean_squared_error(y, p, **weights)),
         (
             "neg_root_mean_squared_error",
             0,
             lambda y, p, **weights: -metrics.root_mean_squared_error(y, p, **weights),
         ),
-        (
-            "neg_mean_absolute_error",
-            0,
-            lambda y, p, **weights: -metrics.mean_absolute_error(y, p, **weights),
-        ),
+        ("neg_mean_absolute_error", 0, lambda y, p, **weights: -metrics.mean_absolute_error(y, p, **weights)),
     ],
 )
 def test_weighted_metrics_equal_scikit_learn(name, classes, oracle):
     rng = np.random.default_rng(0)
     y, predicted = rng.normal(size=(2, 200))
     if classes:
-        y, votes = rng.integers(0, classes, 200).astype(float), rng.integers(1, 5, (200, classes))
+        y = rng.integers(0, classes, 200).astype(float)
+        votes = rng.integers(1, 5, (200, classes))
         predicted = votes / votes.sum(axis=1, keepdims=True)
     weights = rng.poisson(1, (200, 3)).astype(np.uint8)
     found = make_metric(name, Target.from_series(pd.Series(y))).weighted(y, predicted, weights)
@@ -105,10 +90,8 @@ def test_clustering_brings_split_credit_back_together():
 
 def test_nogueiras_index():
     lists = [np.array(each) for each in ([0, 2], [1, 2], [0, 2], [1, 2])]
-    by_column, by_cluster = (
-        frequencies(lists, np.arange(4)),
-        frequencies(lists, np.array([0, 0, 1, 2])),
-    )
+    by_column = frequencies(lists, np.arange(4))
+    by_cluster = frequencies(lists, np.array([0, 0, 1, 2]))
     assert by_column.tolist() == [0.5, 0.5, 1, 0]
     assert nogueira(by_column, 4) == pytest.approx(1 - 4 / 3 * 0.125 / 0.25)
     assert nogueira(by_cluster, 4) == 1 and np.isnan(nogueira(np.ones(3), 4))

@@ -172,10 +172,8 @@ def test_a_gap_in_test_data_does_not_rename_its_levels():
 
 @pytest.mark.parametrize("metric", ["f1", "average_precision"])
 def test_the_rarer_label_is_the_positive_class(metric):
-    rare, search = (
-        X.a + X.n0 + np.sin(99 * X.n1) > 2,
-        FeatureSearch(model="linear", metric=metric, folds=KFold(3), trials=0),
-    )
+    rare = X.a + X.n0 + np.sin(99 * X.n1) > 2
+    search = FeatureSearch(model="linear", metric=metric, folds=KFold(3), trials=0)
     expected = search.fit(X, rare).baseline_score_
     assert search.fit(X, rare.map({True: "fraud", False: "legit"})).baseline_score_ == pytest.approx(expected)
     assert "'fraud' as the positive class" in search.summary()
