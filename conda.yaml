@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer>=3.4
+      - filelock>=3.16
       - jinja2>=3.1
       - joblib>=1.4
       - lightgbm>=4.6

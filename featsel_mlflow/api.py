@@ -1,7 +1,6 @@
 """The search from Python."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,12 +8,12 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from featsel_mlflow.errors import InputWarning
-from featsel_mlflow.filters.base import Selector, as_series
+from featsel_mlflow.errors import warn
+from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
 from featsel_mlflow.sources import read_table
+from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column
-from featsel_mlflow.tables.table import as_frame
 from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.ranking import rank_once
 from featsel_mlflow.wrapper.search import run_search
@@ -42,7 +41,7 @@ class FeatureSearch(SearchSettings, Selector):
         self.result_ = result = run_search(search)
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
         for message in result.warnings + stopped:
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn(message)
         self.features_ = result.features
         self.support_ = result.decisions.kept.to_numpy(bool)
         self.decisions_ = result.decisions
@@ -105,7 +104,7 @@ def rank_features(X: Any, y: Any, ranker: str, k: int, **settings: Any) -> list[
     )
     names, notes = rank_once(search, parsed("k", k, positive_count))
     for message in [*search.warnings, *notes]:
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(message)
     return names
 
 

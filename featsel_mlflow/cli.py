@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -30,6 +31,7 @@ _MLFLOW_DEFAULTS = {
 def launch() -> NoReturn:
     """The process's entry. Collecting the libraries' long-lived objects would take a fifth of a short run."""
     gc.set_threshold(200_000)
+    warnings.showwarning = _show_warning
     status = main()
     gc.freeze()
     sys.exit(status)
@@ -58,6 +60,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *place: Any, **where: Any) -> None:
+    """A line of our source would tell the user nothing."""
+    print(f"Warning: {message}", file=sys.stderr)
 
 
 def _run(arguments: Arguments) -> int:
@@ -96,7 +103,7 @@ def _diff(arguments: Arguments) -> None:
 def _log(arguments: Arguments) -> None:
     from featsel_mlflow.workflow.publishing import log_later
 
-    print("Run:   {}\nSee:   {}".format(*log_later(arguments.run, arguments.experiment)))
+    print("Run:   {}\nSee:   {}".format(*log_later(arguments.run)))
 
 
 def _ui(arguments: Arguments) -> int:
@@ -180,5 +187,4 @@ def _parser() -> argparse.ArgumentParser:
     ui.add_argument("--port", type=int, default=5000)
     log = command(_log, "log results that were saved when the store could not be reached")
     log.add_argument("run", help="the run's id, or the folder of its results")
-    log.add_argument("--experiment", help="where to put it, if this store does not have the run")
     return parser

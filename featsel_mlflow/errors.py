@@ -1,6 +1,8 @@
 """The error for input that the user can mend, and the wording that helps them to."""
 
+import inspect
 import re
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -11,6 +13,10 @@ class InputError(ValueError):
 
 class LoggingError(RuntimeError):
     """The results exist on disk, but did not reach the tracking store."""
+
+
+class Stopped(Exception):
+    """The work was asked to stop, so no further step begins."""
 
 
 class InputWarning(UserWarning):
@@ -33,11 +39,25 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
-    """An error for a name that does not exist, offering the nearest one that does."""
+def suggestion(name: object, valid: Iterable[object]) -> str:
+    """A sentence that offers the nearest valid name, or nothing if none is near."""
     by_folded = {str(option).casefold(): str(option) for option in valid}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
-    if nearest:
-        return InputError(f"There is no {kind} {str(name)!r}. Did you mean {by_folded[nearest[0]]!r}?")
-    choices = f" Choose from {listed(by_folded.values(), 30)}." if by_folded else ""
-    return InputError(f"There is no {kind} {str(name)!r}.{choices}")
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
+    """An error for a name that does not exist, offering the nearest one that does."""
+    valid = list(valid)
+    choices = f" Choose from {listed(valid, 30)}." if valid else ""
+    return InputError(f"There is no {kind} {str(name)!r}.{suggestion(name, valid) or choices}")
+
+
+def warn(message: str) -> None:
+    """An `InputWarning`, placed at the user's own line."""
+    level, frame = 2, inspect.currentframe()
+    while (
+        frame and (frame := frame.f_back) and frame.f_globals.get("__name__", "").startswith("featsel_mlflow")
+    ):
+        level += 1
+    warnings.warn(message, InputWarning, stacklevel=level)

@@ -28,7 +28,7 @@ RUN = "run table.csv --target y"
         (f"{RUN} --group n00", "Did you mean 'n0'"),
         (f"{RUN} --register a/b", "register"),
         (f"{RUN} --resume 0123", "nothing to resume"),
-        ("filter table.csv --criterion jmi", "Give a target"),
+        ("filter table.csv --criterion jmi", "jmi needs a target"),
         ("fitler table.csv", "Did you mean 'filter'"),
         ("features 0123", "no MLflow store"),
     ],

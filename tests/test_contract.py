@@ -6,7 +6,7 @@ import pytest
 
 from featsel_mlflow import MRMR, FeatureSearch, InputError, UnivariateFilter, rank_features
 from featsel_mlflow.filters import job
-from featsel_mlflow.filters.methods import METHODS, NUMBERS_ONLY, SCORES, WITHOUT_TARGET
+from featsel_mlflow.filters.methods import METHODS, OF_SPREAD, SCORES, WITHOUT_TARGET
 from featsel_mlflow.settings import FilterSettings
 from featsel_mlflow.wrapper.rankers import RANKERS, WITH_A_MODEL
 from tests.support.tables import planted, split
@@ -48,7 +48,7 @@ def test_a_tie_goes_to_the_first_name(method):
 
 
 @tasks
-@pytest.mark.parametrize("method", sorted(set(RANKERS) - set(NUMBERS_ONLY)))
+@pytest.mark.parametrize("method", sorted(set(RANKERS) - set(OF_SPREAD)))
 def test_survives_a_change_of_offset_or_unit(method, classify):
     X, y = split(planted(classify=classify).drop(columns="a2"))
     assert choose(method, X.assign(a=1e9 + X.a / 100, b=X.b * 1e-9, n1=X.n1 * 1e9), y) == choose(method, X, y)
@@ -64,7 +64,7 @@ def test_a_forced_column_is_kept_and_its_near_copy_is_not(method):
 def test_the_filter_job_gives_the_selectors_list(method):
     frame = planted()
     settings = FilterSettings(target="y", threshold=None, criterion=method, max_features=3)
-    result = job.run_filters(*job.prepare_filter(frame, settings), settings)
+    result = job.run_filters(job.prepare_filter(frame, settings))
     assert set(result.features) == choose(method, *split(frame), k=3)
     assert result.decisions.feature.tolist() == list(frame.columns[:-1])
 
@@ -78,7 +78,7 @@ def test_the_study_compares_every_ranker_in_one_run():
     assert (trials.state != "failed").all()
 
 
-@pytest.mark.parametrize("method", NUMBERS_ONLY)
+@pytest.mark.parametrize("method", OF_SPREAD)
 def test_a_refusal_names_the_column_and_a_method_that_can(method):
     X, y = split(planted())
     with pytest.raises(InputError, match=r"'colour'.*mutual_information"):

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from featsel_mlflow import FeatureSearch, InputError
-from featsel_mlflow.filters import job, partitioned
+from featsel_mlflow.filters import job
+from featsel_mlflow.filters.partitioned import preparation
 from featsel_mlflow.settings import FilterRun, SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.search import Oversight, run_search
@@ -33,15 +34,13 @@ def table(tmp_path_factory):
 
 def both_ways(table, cluster, **settings):
     settings = checked(FilterRun(data=table[1], target="y", scheduler=cluster.address, **settings))
-    with partitioned.prepare_partitioned(settings) as prepared:
-        return job.run_filters(*prepared, settings), job.run_filters(
-            *job.prepare_filter(table[0], settings), settings
-        )
+    with preparation.prepare_partitioned(settings) as prepared:
+        return job.run_filters(prepared), job.run_filters(job.prepare_filter(table[0], settings))
 
 
-@pytest.mark.parametrize("criterion", sorted(set(partitioned.ADDITIVE) - {"variance", "variation"}))
+@pytest.mark.parametrize("criterion", sorted(set(preparation.ADDITIVE) - {"variance", "variation"}))
 def test_partitions_add_up_to_the_local_answer(cluster, table, monkeypatch, criterion):
-    monkeypatch.setattr(partitioned, "PARTITION_CELLS", 300_000)
+    monkeypatch.setattr(preparation, "PARTITION_CELLS", 300_000)
     spread, local = both_ways(table, cluster, criterion=criterion, max_features=4, threshold=0.8)
     assert "30,000 rows in 3 partitions" in spread.notes[0]
     pd.testing.assert_frame_equal(spread.ranking, local.ranking, rtol=1e-3)
@@ -50,7 +49,7 @@ def test_partitions_add_up_to_the_local_answer(cluster, table, monkeypatch, crit
 
 @pytest.mark.parametrize(("method", "error"), [("pearson", 1e-12), ("spearman", 0.002)])
 def test_with_a_small_sample_only_ranks_are_approximate(cluster, table, monkeypatch, method, error):
-    monkeypatch.setattr(partitioned, "SAMPLE_ROWS", 5000)
+    monkeypatch.setattr(preparation, "SAMPLE_ROWS", 5000)
     spread, local = both_ways(table, cluster, correlation=method, drop="level", criterion="variance")
     pd.testing.assert_frame_equal(
         spread.structure.correlation, local.structure.correlation, atol=error, rtol=0

@@ -52,7 +52,7 @@ def rank_error(folder):
     """How far Spearman from quantiles, summed over partitions, is from the exact value."""
     from distributed import LocalCluster
 
-    from featsel_mlflow.filters.partitioned import prepare_partitioned
+    from featsel_mlflow.filters.partitioned.preparation import prepare_partitioned
     from featsel_mlflow.settings import FilterRun
 
     path = Path(folder) / "table.parquet"
@@ -60,13 +60,9 @@ def rank_error(folder):
     X.to_parquet(path, row_group_size=100_000)
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        prepare_partitioned(FilterRun(data=str(path), scheduler=cluster.scheduler_address)) as (
-            _,
-            evidence,
-            _,
-        ),
+        prepare_partitioned(FilterRun(data=str(path), scheduler=cluster.scheduler_address)) as job,
     ):
-        summed = evidence.associations("spearman").block(evidence.everything, evidence.everything)
+        summed = job.evidence.associations("spearman").block(*[job.evidence.everything] * 2)
     return np.abs(summed - featsel.association_matrix(X).to_numpy()).max()
 
 

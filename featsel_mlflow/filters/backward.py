@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from featsel_mlflow.filters.evidence import Evidence
-from featsel_mlflow.filters.ranking import Ranking, best_first
+from featsel_mlflow.filters.ranking import Ranking, best_first, shortlist
 from featsel_mlflow.measures.information import Labels
 
 SHORTLIST = 40
@@ -16,10 +16,8 @@ def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.nda
     information = evidence.information()
     target = evidence.target_labels()
     relevance = evidence.relevance()
-    left = best_first(evidence, relevance, candidates)[: max(SHORTLIST, k)].tolist()
-    note = None
-    if len(left) < len(candidates):
-        note = f"searched a shortlist: the {len(left):,} most relevant columns"
+    shortlisted, note = shortlist(evidence, relevance, candidates, max(SHORTLIST, k))
+    left = shortlisted.tolist()
 
     def running(columns: list[int], start: Labels = information.nothing) -> list[Labels]:
         return list(accumulate(map(information.column, columns), information.combine, initial=start))

@@ -11,7 +11,7 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.tables.table import as_frame, has_names
+from featsel_mlflow.tables.frames import as_frame, as_series, has_names
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -51,14 +51,3 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def as_series(values: Any, rows: int) -> pd.Series:
-    """One value a row, matched by position as everywhere in scikit-learn."""
-    values = values.to_pandas() if hasattr(values, "to_pandas") else values
-    if not isinstance(values, pd.Series):
-        keeps_types = isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray | list)
-        values = pd.DataFrame(values if keeps_types else np.asarray(values)).squeeze(axis="columns")
-    if values.shape != (rows,):
-        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {values.shape}.")
-    return pd.Series(values.array, name=values.name if isinstance(values.name, str) else None, copy=False)

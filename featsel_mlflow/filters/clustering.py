@@ -4,8 +4,8 @@ import numpy as np
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters.evidence import Evidence
-from featsel_mlflow.filters.methods import NEAR_COPY
 from featsel_mlflow.filters.ranking import rounded
+from featsel_mlflow.filters.substitutes import NEAR_COPY
 from featsel_mlflow.measures.linkage import TILE, Tree, complete_linkage
 from featsel_mlflow.tables.decisions import Decision
 

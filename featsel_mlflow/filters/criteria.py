@@ -121,7 +121,7 @@ CRITERIA = {
     "jmi": Criterion(_mi, pair_information, "sum", chance=_mi_chance, term_chance=_chance_given_pick),
     "jmim": Criterion(_mi, pair_information, "min", chance=_mi_chance),
     "cmim": Criterion(_mi, conditional_information, "min", np.minimum, _mi_chance),
-    "mimr": Criterion(scores.entropy, mimr, "last", shortlist=300),
+    "mimr": Criterion(scores.entropy, mimr, "last", shortlist=300, needs_target=False),
     "joint_mi_forward": Criterion(_mi, joint_information, "last", chance=_mi_chance),
     # A mean gains most from its best member and loses least with its worst: both ways agree.
     "mean_correlation_forward": mean_of_set(scores.pearson),

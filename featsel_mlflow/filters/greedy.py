@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from featsel_mlflow.filters.evidence import Evidence
-from featsel_mlflow.filters.ranking import Ranking, best_first
+from featsel_mlflow.filters.ranking import Ranking, best_first, shortlist
 
 Score = Callable[[Evidence], np.ndarray]
 Term = Callable[[Evidence, list[int], np.ndarray], np.ndarray]
@@ -30,6 +30,7 @@ class Criterion:
     term_chance: Callable[[Evidence, int, np.ndarray, np.ndarray], np.ndarray] | None = None
     quotient: bool = False
     shortlist: int | None = None
+    needs_target: bool = True
 
 
 def greedy(
@@ -38,9 +39,8 @@ def greedy(
     """With bias correction, columns at chance level wait until no other is left."""
     search = _Search(criterion, evidence)
     note = None
-    if criterion.shortlist and len(candidates) > max(criterion.shortlist, k):
-        candidates = best_first(evidence, search.relevance, candidates)[: max(criterion.shortlist, k)]
-        note = f"searched a shortlist: the {len(candidates):,} most relevant columns"
+    if criterion.shortlist:
+        candidates, note = shortlist(evidence, search.relevance, candidates, max(criterion.shortlist, k))
     search.waiting[candidates] = search.waiting[forced] = True
     for column in best_first(evidence, search.relevance, forced):
         search.update(np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column]))

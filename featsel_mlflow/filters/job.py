@@ -9,129 +9,146 @@ from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import clustering, methods
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.leaks import without_leaks
-from featsel_mlflow.filters.ranking import Ranking, cut
-from featsel_mlflow.filters.selection import Selection, describe_structure, plain_settings, substitutes
+from featsel_mlflow.filters.ranking import Cuts, Ranking
+from featsel_mlflow.filters.selection import (
+    FilterResult,
+    describe_structure,
+    plain_settings,
+    replaced_columns,
+)
+from featsel_mlflow.filters.substitutes import near_copies
+from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.settings import FilterSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
 from featsel_mlflow.tables.decisions import Decision, decision_table
 
-Prepared = tuple[Dataset, Evidence, list[str]]  # with warnings about the columns
-
 MOST_CELLS = 100_000_000
-DEFAULT_PICKS = 10
 MOST_PICKS = 500
+SHOWN_DOWN_TO = 0.9  # a wide table's tree goes this far, even if the cut is higher
 
 
-@dataclass(frozen=True, kw_only=True)
-class FilterResult(Selection):
-    ranking: pd.DataFrame | None
+@dataclass(frozen=True)
+class Filtering:
+    """A filter job whose input has passed every check."""
+
+    settings: FilterSettings
+    data: Dataset
+    evidence: Evidence
+    warnings: list[str]
 
 
 def resolve_criterion(settings: FilterSettings) -> str | None:
-    cuts = (settings.max_features, settings.above, settings.percentile)
     if settings.criterion is not None:
         return methods.method_name(settings.criterion, list(methods.METHODS), "criterion")
-    if all(value is None for value in cuts):
+    if _cuts(settings) == Cuts():
         return None
     return "mimr" if settings.target is None else "mid"
 
 
-def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Prepared:
+def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Filtering:
+    criterion = resolve_criterion(settings)
     data = prepare(frame, None, settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1])))
     if data.table.rows < 3:
         raise InputError(f"Too few rows: {data.table.rows}, and a correlation needs 3.")
     data, evidence, warnings = without_leaks(data, settings.seed)
-    if criterion := resolve_criterion(settings):
+    if criterion:
         methods.check_method(criterion, data.table, evidence.has_target)
-    return data, evidence, warnings
+    return Filtering(settings, data, evidence, warnings)
 
 
-def run_filters(
-    data: Dataset, evidence: Evidence, warnings: list[str], settings: FilterSettings
-) -> FilterResult:
-    method = settings.correlation
-    names = data.table.names
+def run_filters(job: Filtering) -> FilterResult:
+    settings, data, evidence = job.settings, job.data, job.evidence
     criterion = resolve_criterion(settings)
-    threshold, notes = settings.threshold, list(data.source.notes)
-    tree = clustering.tree_to_draw(
-        evidence, method, 0 if settings.n_clusters else min(0.9, 1 if threshold is None else threshold)
-    )
-    labels = clustering.cut(tree, threshold, settings.n_clusters)
-    if settings.n_clusters:
-        joins = len(names) - labels.max() - 1
-        threshold = float(tree.strengths[joins - 1]) if joins else None
-    leaders = clustering.representatives(evidence, method, labels, settings.representative, data.forced)
-    decisions = data.decisions + clustering.cluster_decisions(evidence, method, leaders)
-    kept = np.unique(leaders)
-    scores = pd.DataFrame(index=names)
+    tree, threshold, kept, decisions = _cluster(job)
     ranking = None
-    if evidence.has_target:
-        scores["mutual_information"] = evidence.relevance()
-    if criterion is None:
-        decisions += [
-            Decision(names[column], "cluster", "stands for its cluster", kept=True) for column in kept
-        ]
-    else:
-        ranking, ranked = _rank(criterion, evidence, kept, data.forced, settings)
-        decisions, kept = decisions + ranked, ranking.columns
-        notes += [f"{criterion} {ranking.note}."] if ranking.note else []
-        picks = pd.Series(ranking.score, names[kept])
-        scores["score"] = evidence.score(methods.SCORES[criterion]) if criterion in methods.SCORES else picks
-    if not len(kept):
-        raise InputError(f"No column passes the cut on {criterion}. Lower above, or raise percentile.")
+    if criterion:
+        ranking = _rank(job, criterion, kept)
+        decisions += _rank_decisions(job, criterion, kept, ranking)
+        kept = ranking.columns
     decisions += [Decision(name, "settings", "named in keep", kept=True) for name in data.forced_names]
-    if evidence.rows < data.source.usable_rows:
-        notes.append(
-            f"The filters used a sample of {evidence.rows:,} rows. With scheduler, they use every row "
-            "of a Parquet table."
-        )
-    table = decision_table(decisions, data.source.names).join(scores, on="feature")
+    table = decision_table(data.decisions + decisions, data.source.names)
     task, target = (data.target.task, data.target.name) if data.target else (None, None)
     return FilterResult(
         features=table.feature[table.kept].tolist(),
-        decisions=table,
-        clusters=substitutes(table),
+        decisions=table.join(_scores(evidence, criterion, ranking), on="feature"),
+        clusters=replaced_columns(table),
         threshold=threshold,
-        structure=describe_structure(evidence, method, tree, kept),
+        structure=describe_structure(evidence, settings.correlation, tree, kept),
         source=data.source,
         target=target,
         task=task,
         settings=plain_settings(settings, task=task, target=target, criterion=criterion),
-        warnings=warnings,
-        notes=notes,
+        warnings=job.warnings,
+        notes=_notes(job, criterion, ranking),
         ranker=criterion,
-        ranking=None if ranking is None else methods.with_redundancy(evidence, ranking).frame(names),
+        ranking=methods.ranking_table(evidence, ranking) if ranking else None,
     )
 
 
-def _rank(
-    criterion: str, evidence: Evidence, columns: np.ndarray, forced: np.ndarray, settings: FilterSettings
-) -> tuple[Ranking, list[Decision]]:
-    names, k = evidence.table.names, settings.max_features
-    by_value = settings.above is not None or settings.percentile is not None
-    k = k if k or by_value else DEFAULT_PICKS
-    candidates = methods.contenders(evidence, columns, forced)
-    depth = len(columns) if by_value else k or 0
-    if criterion in methods.SEARCHES and by_value and depth > MOST_PICKS:
-        raise InputError(
-            f"above and percentile would make {criterion} pick all {depth:,} columns, and the limit is "
-            f"{MOST_PICKS}. Use max_features instead."
-        )
-    ranking = methods.METHODS[criterion](evidence, candidates, forced, depth)
-    chosen = cut(ranking, len(forced), k, settings.above, settings.percentile)
-    copies = methods.near_copies(evidence, np.setdiff1d(columns, forced), forced)
-    count = len(chosen.columns)
-    return chosen, [
-        *(
-            Decision(names[each], "rank", f"not among the {count:,} best by {criterion}")
-            for each in candidates
-        ),
-        *(
-            Decision(names[each], "rank", f"near-copy of {names[of]}, which is named in keep", names[of])
-            for each, of in copies.items()
-        ),
-        *(
-            Decision(names[each], "rank", f"pick {at + 1} by {criterion}", kept=True)
-            for at, each in enumerate(chosen.columns)
-        ),
+def _cuts(settings: FilterSettings) -> Cuts:
+    return Cuts(settings.max_features, settings.above, settings.percentile)
+
+
+def _cluster(job: Filtering) -> tuple[Tree, float | None, np.ndarray, list[Decision]]:
+    """The tree, where it was cut, the columns that stand for its clusters, and why."""
+    settings, evidence, method = job.settings, job.evidence, job.settings.correlation
+    threshold, count = settings.threshold, settings.n_clusters
+    floor = 0 if count else SHOWN_DOWN_TO if threshold is None else min(SHOWN_DOWN_TO, threshold)
+    tree = clustering.tree_to_draw(evidence, method, floor)
+    labels = clustering.cut(tree, threshold, count)
+    if count:
+        joins = len(labels) - labels.max() - 1
+        threshold = float(tree.strengths[joins - 1]) if joins else None
+    leaders = clustering.representatives(evidence, method, labels, settings.representative, job.data.forced)
+    kept = np.unique(leaders)
+    stand = [
+        Decision(name, "cluster", "stands for its cluster", kept=True) for name in evidence.table.names[kept]
     ]
+    return tree, threshold, kept, clustering.cluster_decisions(evidence, method, leaders) + stand
+
+
+def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
+    cuts = _cuts(job.settings)
+    if criterion in methods.SEARCHES and cuts.by_value and len(columns) > MOST_PICKS:
+        raise InputError(
+            f"above and percentile would make {criterion} pick all {len(columns):,} columns, and the limit "
+            f"is {MOST_PICKS}. Use max_features instead."
+        )
+    ranking = methods.pick(methods.METHODS[criterion], job.evidence, columns, job.data.forced, cuts)
+    if not len(ranking.columns):
+        raise InputError(f"No column passes the cut on {criterion}. Lower above, or raise percentile.")
+    return ranking
+
+
+def _rank_decisions(job: Filtering, criterion: str, columns: np.ndarray, ranking: Ranking) -> list[Decision]:
+    names, lost = job.data.table.names, f"not among the {len(ranking.columns):,} best by {criterion}"
+    decisions = [Decision(name, "rank", lost) for name in names[columns]]
+    for column, forced in near_copies(job.evidence, columns, job.data.forced).items():
+        reason = f"near-copy of {names[forced]}, which is named in keep"
+        decisions.append(Decision(names[column], "rank", reason, names[forced]))
+    for place, name in enumerate(names[ranking.columns], start=1):
+        decisions.append(Decision(name, "rank", f"pick {place} by {criterion}", kept=True))
+    return decisions
+
+
+def _scores(evidence: Evidence, criterion: str | None, ranking: Ranking | None) -> pd.DataFrame:
+    scores = pd.DataFrame(index=evidence.table.names)
+    if evidence.has_target:
+        scores["mutual_information"] = evidence.relevance()
+    if criterion in methods.SCORES:
+        scores["score"] = evidence.score(methods.SCORES[criterion])
+    elif ranking:  # a search scores only its picks
+        scores["score"] = pd.Series(ranking.score, scores.index[ranking.columns])
+    return scores
+
+
+def _notes(job: Filtering, criterion: str | None, ranking: Ranking | None) -> list[str]:
+    notes = list(job.data.source.notes)
+    if ranking and ranking.note:
+        notes.append(f"{criterion} {ranking.note}.")
+    if job.evidence.rows < job.data.source.usable_rows:
+        notes.append(
+            f"The filters used a sample of {job.evidence.rows:,} rows. With scheduler, they use every row "
+            "of a Parquet table."
+        )
+    return notes

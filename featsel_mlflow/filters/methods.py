@@ -1,35 +1,35 @@
 """Every ranking method that needs no model, by name."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from featsel_mlflow.errors import InputError, unknown
 from featsel_mlflow.filters.backward import joint_mi_backward
 from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.greedy import greedy
-from featsel_mlflow.filters.ranking import Ranking, by_score
-from featsel_mlflow.filters.scores import SCORES
+from featsel_mlflow.filters.ranking import Cuts, Ranking, best_first
+from featsel_mlflow.filters.scores import OF_SPREAD, SCORES
+from featsel_mlflow.filters.substitutes import contenders
 from featsel_mlflow.tables.table import Table
 
+# (evidence, candidates, forced columns, how many in all) → a ranking
 Method = Callable[[Evidence, np.ndarray, np.ndarray, int], Ranking]
 
-NEAR_COPY = 0.95
-
-WITHOUT_TARGET = ("variance", "variation", "mimr")
-NUMBERS_ONLY = ("variance", "variation")
+WITHOUT_TARGET = (*OF_SPREAD, *(name for name, row in CRITERIA.items() if not row.needs_target))
 _SHORT_NAMES = {"mi": "mutual_information", "mrmr": "mid"}
 
 
 def _one_at_a_time(
     name: str, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int
 ) -> Ranking:
-    return by_score(evidence, evidence.score(SCORES[name]), candidates, forced).take(
-        slice(max(k, len(forced)))
-    )
+    scores = evidence.score(SCORES[name])
+    columns = np.concatenate([best_first(evidence, scores, part) for part in (forced, candidates)])
+    columns = columns[: max(k, len(forced))]
+    return Ranking(columns, scores[columns], np.full(len(columns), np.nan), scores[columns])
 
 
 SEARCHES: dict[str, Method] = {name: partial(greedy, row) for name, row in CRITERIA.items()}
@@ -47,40 +47,26 @@ def method_name(name: object, valid: list[str], kind: str) -> str:
 
 def check_method(name: str, table: Table, has_target: bool) -> None:
     if not has_target and name not in WITHOUT_TARGET:
-        raise InputError(
-            f"{name} requires y to be passed, but the target y is None. Give a target, or use one "
-            f"of {', '.join(WITHOUT_TARGET)}."
-        )
-    if name in NUMBERS_ONLY and table.levels.any():
+        raise InputError(f"{name} needs a target. Give one, or use one of {', '.join(WITHOUT_TARGET)}.")
+    if name in OF_SPREAD and table.levels.any():
         raise InputError(
             f"{name} needs numbers, but column {table.names[table.levels > 0][0]!r} is a category. "
             "Drop it, or use mutual_information, or mimr if there is no target."
         )
 
 
-def with_redundancy(evidence: Evidence, ranking: Ranking) -> Ranking:
-    """For a method that does not measure it: each pick's mean MI with the picks before it."""
-    if not np.isnan(ranking.redundancy).all():
-        return ranking
-    information, picks = evidence.information(), ranking.columns
-    shared = [information.mutual(picks[:at], information.column(pick)) for at, pick in enumerate(picks)]
-    return replace(ranking, redundancy=np.array([row.mean() if len(row) else 0.0 for row in shared]))
+def pick(method: Method, evidence: Evidence, columns: np.ndarray, forced: np.ndarray, cuts: Cuts) -> Ranking:
+    """Rank `columns`, with the forced ones first, and keep those that pass the cuts."""
+    ranking = method(evidence, contenders(evidence, columns, forced), forced, cuts.depth(len(columns)))
+    return cuts.apply(ranking, len(forced))
 
 
-def near_copies(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray) -> dict[int, int]:
-    """Candidates that a forced column already stands for, each with that column."""
-    if not len(forced) or not len(candidates):
-        return {}
-    strength = evidence.strength("spearman", forced, candidates)
-    levels = evidence.table.levels
-    strength[(levels[forced, None] > 0) & (levels[forced, None] < levels[candidates])] = 0  # finer
-    close = np.flatnonzero(strength.max(axis=0) >= NEAR_COPY)
-    return dict(zip(candidates[close].tolist(), forced[strength.argmax(axis=0)[close]].tolist(), strict=True))
-
-
-def contenders(evidence: Evidence, columns: np.ndarray, forced: np.ndarray) -> np.ndarray:
-    """`columns` less the forced ones and their near-copies, which count as picked already."""
-    if not len(forced):
-        return columns
-    others = np.setdiff1d(columns, forced)
-    return np.setdiff1d(others, list(near_copies(evidence, others, forced))).astype(int)
+def ranking_table(evidence: Evidence, ranking: Ranking) -> pd.DataFrame:
+    """Where the method has no redundancy of its own, that is a pick's mean MI with those before it."""
+    picks, redundancy = ranking.columns, ranking.redundancy
+    if np.isnan(redundancy).all():
+        information = evidence.information()
+        shared = [information.mutual(picks[:at], information.column(each)) for at, each in enumerate(picks)]
+        redundancy = np.array([row.mean() if len(row) else 0.0 for row in shared])
+    figures = {"relevance": ranking.relevance, "redundancy": redundancy, "score": ranking.score}
+    return pd.DataFrame({"feature": evidence.table.names[picks], **figures})

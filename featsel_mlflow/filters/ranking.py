@@ -1,11 +1,13 @@
 """What every ranking method returns, and the cuts that turn scores into a list."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from featsel_mlflow.filters.evidence import Evidence
+
+DEFAULT_PICKS = 10
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,6 @@ class Ranking:
         arrays = ("columns", "relevance", "redundancy", "score")
         return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
 
-    def frame(self, names: np.ndarray) -> pd.DataFrame:
-        figures = {name: getattr(self, name) for name in ("relevance", "redundancy", "score")}
-        return pd.DataFrame({"feature": names[self.columns], **figures})
-
 
 def rounded(scores: np.ndarray) -> np.ndarray:
     """To eleven digits or so: scores that differ only by the order of a sum are a tie."""
@@ -38,21 +36,41 @@ def best_first(evidence: Evidence, scores: np.ndarray, columns: np.ndarray) -> n
     return columns[np.lexsort([evidence.name_ranks()[columns], -rounded(scores[columns])])]
 
 
-def by_score(evidence: Evidence, scores: np.ndarray, candidates: np.ndarray, forced: np.ndarray) -> Ranking:
-    columns = np.concatenate([best_first(evidence, scores, part) for part in (forced, candidates)])
-    return Ranking(columns, scores[columns], np.full(len(columns), np.nan), scores[columns])
+def shortlist(
+    evidence: Evidence, relevance: np.ndarray, candidates: np.ndarray, most: int
+) -> tuple[np.ndarray, str | None]:
+    """The most relevant candidates, best first, and a note if any were left out."""
+    note = shortlist_note(most, "relevance") if len(candidates) > most else None
+    return best_first(evidence, relevance, candidates)[:most], note
 
 
-def cut(
-    ranking: Ranking, forced: int, k: int | None, above: float | str | None, percentile: float | None
-) -> Ranking:
-    """What passes every cut that is given. The first `forced` columns always do, and count."""
-    scores, place = ranking.score, np.arange(len(ranking.columns))
-    passes = np.ones(len(scores), bool)
-    if above is not None:
-        finite = scores[np.isfinite(scores)]
-        passes &= scores > (finite.sum() / max(1, len(finite)) if above == "mean" else above)
-    if percentile is not None:
-        passes &= place < np.ceil(len(scores) * percentile / 100 - 1e-9)
-    passes |= place < forced
-    return ranking.take(np.flatnonzero(passes)[: None if k is None else max(k, forced)])
+def shortlist_note(count: int, by: str) -> str:
+    return f"searched a shortlist: the first {count:,} columns by {by}"
+
+
+class Cuts(NamedTuple):
+    """A column stays if it passes every cut that is given. With none, the first ten stay."""
+
+    k: int | None = None
+    above: float | str | None = None
+    percentile: float | None = None
+
+    @property
+    def by_value(self) -> bool:
+        return self.above is not None or self.percentile is not None
+
+    def depth(self, columns: int) -> int:
+        """How far the ranking must go."""
+        return columns if self.by_value else self.k or DEFAULT_PICKS
+
+    def apply(self, ranking: Ranking, forced: int) -> Ranking:
+        """The first `forced` columns always pass, and count toward `k`."""
+        scores, place = ranking.score, np.arange(len(ranking.columns))
+        passes = np.ones(len(scores), bool)
+        if self.above is not None:
+            finite = scores[np.isfinite(scores)]
+            passes &= scores > (finite.sum() / max(1, len(finite)) if self.above == "mean" else self.above)
+        if self.percentile is not None:
+            passes &= place < np.ceil(len(scores) * self.percentile / 100 - 1e-9)
+        passes |= place < forced
+        return ranking.take(np.flatnonzero(passes)[: max(self.k, forced) if self.k else None])

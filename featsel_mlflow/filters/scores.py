@@ -1,4 +1,7 @@
-"""Scores of one column at a time, and the chance of each under independence."""
+"""Scores of one column at a time, and the chance of each under independence.
+
+To add one, add a row to `SCORES`.
+"""
 
 import numpy as np
 from scipy.special import fdtrc
@@ -179,3 +182,4 @@ SCORES = {
     "mutual_information": mutual_information,
     "knn_mutual_information": knn_mutual_information,
 }
+OF_SPREAD = ("variance", "variation")  # these need numbers, and no target

@@ -47,6 +47,11 @@ class Selection:
     partial: str | None = None  # why the work stopped early
 
 
+@dataclass(frozen=True, kw_only=True)
+class FilterResult(Selection):
+    ranking: pd.DataFrame | None
+
+
 def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.ndarray) -> Structure:
     table = evidence.table
     order, links = tree.leaves()
@@ -74,27 +79,7 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
     )
 
 
-def closest_kept(
-    evidence: Evidence, method: str, kept: np.ndarray, floor: float
-) -> list[tuple[int, int, float]]:
-    """Each dropped column that reaches `floor` with a kept one, with that one and their strength."""
-    dropped = np.setdiff1d(evidence.everything, kept)
-    found: list[tuple[int, int, float]] = []
-    if not len(kept) or not len(dropped):
-        return []
-    for part in np.array_split(dropped, len(dropped) * len(kept) // 2_000_000 + 1):
-        strength = evidence.strength(method, part, kept)
-        close = strength.max(axis=1) >= floor
-        found += zip(
-            part[close].tolist(),
-            kept[strength.argmax(axis=1)[close]].tolist(),
-            strength.max(axis=1)[close].tolist(),
-            strict=True,
-        )
-    return found
-
-
-def substitutes(decisions: pd.DataFrame) -> dict[str, list[str]]:
+def replaced_columns(decisions: pd.DataFrame) -> dict[str, list[str]]:
     """Each kept column with the columns that it replaced."""
     clusters: dict[str, list[str]] = {name: [] for name in decisions.feature[decisions.kept]}
     for name, heir in decisions[["feature", "replaced_by"]].dropna().itertuples(index=False):

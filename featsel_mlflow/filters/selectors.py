@@ -1,6 +1,5 @@
 """The filters as scikit-learn selectors."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,21 +9,20 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow import settings
-from featsel_mlflow.errors import InputError, InputWarning
+from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.filters import clustering, methods
 from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.greedy import greedy
-from featsel_mlflow.filters.ranking import by_score, cut
+from featsel_mlflow.filters.ranking import DEFAULT_PICKS, Cuts
 from featsel_mlflow.measures.association import Associations
 from featsel_mlflow.settings import FilterSettings, Names, parsed
 from featsel_mlflow.tables import limits
+from featsel_mlflow.tables.frames import as_frame
 from featsel_mlflow.tables.names import match_columns
-from featsel_mlflow.tables.table import Table, as_frame
+from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
-
-DEFAULT_K = 10
 
 
 def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
@@ -133,14 +131,9 @@ class UnivariateFilter(_Filter):
         y = None if name in methods.WITHOUT_TARGET else y
         evidence, forced, checked = self._measure(X, y, self.bias_correction)
         methods.check_method(name, evidence.table, evidence.has_target)
-        if k is None and checked.above is None and checked.percentile is None:
-            k = DEFAULT_K
-        scores = evidence.score(methods.SCORES[name])
-        ranking = by_score(
-            evidence, scores, methods.contenders(evidence, evidence.everything, forced), forced
-        )
-        chosen = cut(ranking, len(forced), k, checked.above, checked.percentile)
-        self.scores_ = pd.Series(scores, index=evidence.table.names, name=name)
+        cuts = Cuts(k, checked.above, checked.percentile)
+        chosen = methods.pick(methods.METHODS[name], evidence, evidence.everything, forced, cuts)
+        self.scores_ = pd.Series(evidence.score(methods.SCORES[name]), index=evidence.table.names, name=name)
         self.support_ = np.isin(evidence.everything, chosen.columns)
         return self
 
@@ -155,7 +148,7 @@ class MRMR(_Filter):
 
     def __init__(
         self,
-        k: int = DEFAULT_K,
+        k: int = DEFAULT_PICKS,
         criterion: str = "mid",
         bias_correction: bool = True,
         *,
@@ -181,10 +174,10 @@ class MRMR(_Filter):
         evidence, forced, _ = self._measure(X, y, self.bias_correction)
         methods.check_method(name, evidence.table, evidence.has_target)
         method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
-        ranking = method(evidence, methods.contenders(evidence, evidence.everything, forced), forced, k)
+        ranking = methods.pick(method, evidence, evidence.everything, forced, Cuts(k))
         if ranking.note:
-            warnings.warn(f"{name} {ranking.note}.", InputWarning, stacklevel=2)
-        self.ranking_ = methods.with_redundancy(evidence, ranking).frame(evidence.table.names)
+            warn(f"{name} {ranking.note}.")
+        self.ranking_ = methods.ranking_table(evidence, ranking)
         self.support_ = np.isin(evidence.everything, ranking.columns)
         return self
 

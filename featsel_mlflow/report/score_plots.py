@@ -7,7 +7,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from featsel_mlflow.filters.job import FilterResult
+from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import figure as number
 from featsel_mlflow.report.summary import threshold_text

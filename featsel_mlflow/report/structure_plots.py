@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from featsel_mlflow.errors import counted
-from featsel_mlflow.filters.job import FilterResult
-from featsel_mlflow.filters.selection import Selection, Structure
+from featsel_mlflow.filters.selection import FilterResult, Selection, Structure
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import threshold_text
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsel_mlflow.errors import InputError, InputWarning, counted, listed
+from featsel_mlflow.errors import InputError, counted, listed, warn
 from featsel_mlflow.tables.dates import are_years, parse_dates
 from featsel_mlflow.tables.layout import Cells, unique_names
 
@@ -78,7 +78,7 @@ def _rows_of_data(names: list[str], texts: list[pa.ChunkedArray]) -> np.ndarray:
     for last in np.flatnonzero(wanted)[-1:]:
         label = texts[0][last].as_py()
         if re.fullmatch(r"(?i)(grand )?totals?:?|sum", label) and texts[0].index(label).as_py() == last:
-            _warn(f"The last row, {label!r}, was left out as a row of totals.")
+            warn(f"The last row, {label!r}, was left out as a row of totals.")
             wanted[last] = False
     return np.asarray(wanted)
 
@@ -168,17 +168,13 @@ def _numbers(name: str, labels: pa.ChunkedArray, counts: np.ndarray, mark: str |
     few_words = stray.sum() <= MOST_STRAY_WORDS and good.sum() > max(FEW_VALUES, 4 * stray.sum())
     if share > (0.5 if few_words else 0.02):
         if share < 0.5:
-            _warn(f"Column {name!r} is read as categories, because it holds {words} among its numbers.")
+            warn(f"Column {name!r} is read as categories, because it holds {words} among its numbers.")
         return None
     if stray.any():
-        _warn(
+        warn(
             f"Column {name!r} holds numbers, so {words} ({counted(counts[stray].sum(), 'cell')}) is "
             "read as missing."
         )
     plain = pc.replace_substring(pc.replace_substring(bare, "," if mark == "." else ".", ""), ",", ".")
     numbers = pc.if_else(good, pc.if_else(infinite, labels, plain), None).cast(pa.float64()).to_numpy()
     return np.asarray(np.where(_fits(labels, "%"), numbers / 100, numbers))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)

@@ -8,10 +8,12 @@ import pandas as pd
 from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.settings import CommonSettings
 from featsel_mlflow.tables import limits, rows
+from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category, typed_labels
 from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.frames import column_names
 from featsel_mlflow.tables.names import find_column, match_columns
 from featsel_mlflow.tables.screening import screen
-from featsel_mlflow.tables.table import Table, as_numbers, category_codes, column_names, is_category, typed
+from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
 
 
@@ -150,7 +152,7 @@ def _group_codes(column: pd.Series) -> np.ndarray:
 
 
 def _times(column: pd.Series) -> np.ndarray:
-    column = typed(column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column)
+    column = typed_labels(column)
     if is_category(column):
         raise InputError(
             f"The time column {column.name!r} holds text such as {listed(column.dropna().head(1))}. "

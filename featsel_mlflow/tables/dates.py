@@ -1,12 +1,11 @@
 """Dates written as text."""
 
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import InputWarning
+from featsel_mlflow.errors import warn
 
 _ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?")
 _NUMERIC = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)( \d\d?:\d\d(:\d\d)?( [AaPp][Mm])?)?")
@@ -21,11 +20,10 @@ def parse_dates(text: pd.Series) -> pd.Series | None:
     readings = [pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in _formats(first)]
     whole = [dates.dt.tz_localize(None) for dates in readings if dates.count() == len(present)]
     if len(whole) == 2 and not whole[0].equals(whole[1]):
-        message = (
+        warn(
             f"Column {text.name!r} stays text: a date such as {first!r} could put the day or the "
             "month first. Write its dates as YYYY-MM-DD."
         )
-        warnings.warn(message, InputWarning, stacklevel=2)
         return None
     return whole[0] if whole else None
 

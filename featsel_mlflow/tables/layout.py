@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from featsel_mlflow.errors import InputError, InputWarning, counted
+from featsel_mlflow.errors import InputError, counted, warn
 from featsel_mlflow.tables import limits
 
 DELIMITERS = "\t;|,"  # the comma last, because decimal commas can pass for it
@@ -117,8 +116,7 @@ def _header(rows: list[Row], width: int) -> tuple[list[str], int]:
         raise InputError(f"Its header has {len(top)} names, but its rows have {width} cells")
     if _is_header(top[:width], body):
         return top[:width], at + 1
-    message = f"The file has no header, so its columns are named column_1 to column_{width}."
-    warnings.warn(message, InputWarning, stacklevel=2)
+    warn(f"The file has no header, so its columns are named column_1 to column_{width}.")
     return [f"column_{place + 1}" for place in range(width)], at
 
 
@@ -176,11 +174,10 @@ def _even_rows(body: str, delimiter: str, width: int, lines_before: int) -> list
             "Is the file cut short, or is that line not part of the table? Mend or remove it"
         )
     if short:
-        message = (
+        warn(
             f"{counted(len(short), 'line')} ended early, first line {short[0][0]:,}. The absent cells are "
             "missing."
         )
-        warnings.warn(message, InputWarning, stacklevel=2)
     return [row + [""] * (width - len(row)) for _, row in rows]
 
 

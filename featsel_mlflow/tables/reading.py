@@ -3,18 +3,21 @@
 import bz2
 import csv
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from featsel_mlflow.errors import InputError, listed, unknown
+from featsel_mlflow.errors import InputError, listed, suggestion, unknown
 from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.tables import layout, limits
 from featsel_mlflow.tables.cells import mask_markers, text_frame, typed_frame
+from featsel_mlflow.tables.columns import cell_text
 
 _ARROW_FORMATS = {
     ".parquet": "parquet",
@@ -62,8 +65,7 @@ def read_file(path: Path, settings: FileSettings, as_written: bool = False) -> p
 def check_exists(path: Path) -> None:
     if not path.exists():
         beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = str(unknown("file", path.name, beside)).partition(" Did you mean")
-        raise InputError(f"There is no file {str(path)!r}.{hint[1]}{hint[2]}")
+        raise InputError(f"There is no file {str(path)!r}.{suggestion(path.name, beside)}")
 
 
 def open_arrow(path: Path) -> "pa.dataset.Dataset":
@@ -110,7 +112,7 @@ def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:
         for name in [sheet] if sheet else workbook.sheet_names:
             cells = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if cells.width > 1 and cells.height > 1:  # not a cover page
-                return layout.grid_cells([list(map(_as_text, row)) for row in cells.to_python()])
+                return layout.grid_cells([list(map(cell_text, row)) for row in cells.to_python()])
     except CalamineError as error:
         raise ValueError(error) from error
     raise InputError(
@@ -118,32 +120,24 @@ def _workbook_cells(path: Path, sheet: str | None) -> layout.Cells:
     )
 
 
-def _as_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
 def _unpack(path: Path) -> bytes:
     limits.check_memory(5 * path.stat().st_size, "Reading it")
-    match path.suffix.lower():
-        case ".gz":
-            return gzip.decompress(path.read_bytes())
-        case ".bz2":
-            return bz2.decompress(path.read_bytes())
-        case ".xz":
-            return lzma.decompress(path.read_bytes())
-        case ".zst":
-            return bytes(pa.input_stream(path, compression="zstd").read())
-        case ".zip":
-            with zipfile.ZipFile(path) as archive:
-                names = [
-                    name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name
-                ]
-                if len(names) != 1:
-                    raise InputError(
-                        f"The archive must hold one table, but it holds {listed(names) or 'nothing'}"
-                    )
-                return archive.read(names[0])
-    return path.read_bytes()
+    unpackers: dict[str, Callable[[bytes], bytes]] = {
+        ".gz": gzip.decompress,
+        ".bz2": bz2.decompress,
+        ".xz": lzma.decompress,
+        ".zst": lambda packed: pa.input_stream(pa.py_buffer(packed), "zstd").read(),
+        ".zip": _only_member,
+    }
+    return unpackers.get(path.suffix.lower(), bytes)(path.read_bytes())
+
+
+def _only_member(packed: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise InputError(f"The archive must hold one table, but it holds {listed(names) or 'nothing'}")
+        return archive.read(names[0])
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

@@ -1,17 +1,14 @@
 """A frame as one float matrix: the form in which every method sees the columns."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from featsel_mlflow.errors import InputError, listed
+from featsel_mlflow.errors import InputError
 from featsel_mlflow.parallel import in_slices
-from featsel_mlflow.tables.dates import parse_dates
-
-_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category, typed
+from featsel_mlflow.tables.frames import column_names
 
 
 @dataclass(frozen=True)
@@ -89,70 +86,6 @@ class Table:
         if any(dtype.kind not in "iub" for dtype in plain):
             values = _without_infinities(values)
         return cls(names, values, levels, np.arange(len(names)), labels, frozenset(dates))
-
-
-def has_names(X: Any) -> bool:
-    return hasattr(X, "columns") and pd.Index(X.columns).inferred_type == "string"
-
-
-def as_frame(X: Any) -> pd.DataFrame:
-    """A pandas frame from a pandas or Polars frame or an array. Unnamed columns become x0, x1…"""
-    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
-    if frame.columns.inferred_type in ("mixed", "mixed-integer") and frame.columns.nlevels == 1:
-        raise InputError("Some column names are text and some are not. Use X.rename(columns=str).")
-    if not has_names(frame):
-        frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
-    return frame
-
-
-def column_names(frame: pd.DataFrame) -> np.ndarray:
-    if not frame.columns.is_unique:
-        repeated = frame.columns[frame.columns.duplicated()].unique()
-        raise InputError(f"Several columns are named {listed(repeated)}. Give each its own name.")
-    return frame.columns.to_numpy(object)
-
-
-def typed(column: pd.Series) -> pd.Series:
-    """Numbers and dates that arrive as Python objects or as text, in their own types."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    kind = types.infer_dtype(column, skipna=True)
-    if column.dtype == object and kind in _NUMERIC_OBJECTS:
-        return column.mask(column.isna(), np.nan).astype(float)
-    if kind in ("date", "datetime") and not types.is_datetime64_any_dtype(column):
-        return pd.to_datetime(column.astype(object), utc=True)
-    dates = parse_dates(column) if kind == "string" else None
-    return column if dates is None else dates
-
-
-def is_category(column: pd.Series) -> bool:
-    return not (types.is_numeric_dtype(column) or column.dtype.kind in "mMb")
-
-
-def as_numbers(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {column.name!r}.")
-    if column.dtype.kind == "M":
-        column = pd.to_datetime(column, utc=True).dt.as_unit("us") - pd.Timestamp(0, tz="UTC")
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    return np.asarray(column.to_numpy(float, na_value=np.nan))
-
-
-def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[np.ndarray, pd.Index]:
-    """Codes in the order of the labels' text, so that they do not depend on the order of rows."""
-    if column.dtype == object:  # lists and other unhashable cells
-        column = column.map(_label, na_action="ignore")
-    codes, found = pd.factorize(column)
-    text = pd.Index([_label(value) for value in found], dtype=object)
-    labels = text.unique().sort_values() if labels is None else labels
-    renumbered = np.append(labels.get_indexer(text), -1)[codes]
-    return np.where(renumbered < 0, np.nan, renumbered), labels
-
-
-def _label(value: object) -> str:
-    """A gap turns a column's 1 into 1.0, which is still the same level."""
-    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
 def _numeric_columns(frame: pd.DataFrame, numeric: np.ndarray, uniform: bool) -> np.ndarray:

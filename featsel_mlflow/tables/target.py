@@ -1,13 +1,12 @@
 """The column to predict: its task, its classes and its values as numbers."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import InputError, InputWarning, counted, listed
-from featsel_mlflow.tables.table import as_numbers, is_category, typed
+from featsel_mlflow.errors import InputError, counted, listed, warn
+from featsel_mlflow.tables.columns import as_numbers, is_category, typed_labels
 
 MAX_CLASSES = 200
 
@@ -39,8 +38,8 @@ class Target:
     def from_series(cls, y: pd.Series, task: str | None = None) -> "Target":
         name = "y" if y.name is None else str(y.name)
         if isinstance(y.dtype, pd.CategoricalDtype):
-            y, task = y.astype(object), task or "classification"
-        y = typed(y)
+            task = task or "classification"
+        y = typed_labels(y)
         if is_category(y):
             if task == "regression":
                 example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
@@ -59,7 +58,7 @@ class Target:
 
     def encode(self, y: pd.Series, strict: bool = True) -> "Target":
         """The same target, for the rows of another table. Unless `strict`, a new class is missing."""
-        y = typed(y.astype(object) if isinstance(y.dtype, pd.CategoricalDtype) else y)
+        y = typed_labels(y)
         if self.classes is None:
             if is_category(y):
                 raise InputError(f"The target {self.name!r} holds text in the second table.")
@@ -113,7 +112,6 @@ def _merge_spellings(y: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray]:
     ordered = sorted(spellings.values())
     for same in ordered:
         if len(same) > 1:
-            message = f"In the target {name!r}, {listed(same)} count as one class."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn(f"In the target {name!r}, {listed(same)} count as one class.")
     codes = {label: code for code, same in enumerate(ordered) for label in same}
     return text.map(codes).to_numpy(float), np.array([same[0] for same in ordered], object)

@@ -11,7 +11,8 @@ import mlflow
 from mlflow.entities import Run
 
 from featsel_mlflow.errors import InputError, unknown
-from featsel_mlflow.tracking.runs import KIND, PARENT, RESUMED_BY, STATUS, children
+from featsel_mlflow.tracking.quiet import no_progress_bar
+from featsel_mlflow.tracking.runs import KIND, PARENT, RESUMED_BY, ROLE, STATUS, children, parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
 READABLE_FORMATS = (1,)
@@ -67,7 +68,11 @@ def load_selection(
     if threshold is not None:
         run = _at_threshold(store, run, threshold)
     _check_complete(run, allow_partial)
-    with store.asking_for(f"the list of run {run.info.run_id}"), TemporaryDirectory() as folder:
+    with (
+        store.asking_for(f"the list of run {run.info.run_id}"),
+        TemporaryDirectory() as folder,
+        no_progress_bar(),
+    ):
         path = store.client.download_artifacts(run.info.run_id, "features.json", folder)
         content: dict[str, Any] = json.loads(Path(path).read_text("utf-8"))
     if content.get("format") not in READABLE_FORMATS:
@@ -118,8 +123,8 @@ def _latest(store: Store, experiment: str | None) -> Run:
 
 def _at_threshold(store: Store, run: Run, threshold: float) -> Run:
     with store.asking_for(f"the thresholds of run {run.info.run_id}"):
-        parent = store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
-        sweep = [child for child in children(store, parent) if child.data.tags["featsel.role"] == "threshold"]
+        parent = parent_of(store, run)
+        sweep = [child for child in children(store, parent) if child.data.tags[ROLE] == "threshold"]
     for child in sweep:
         if math.isclose(child.data.metrics.get("threshold", math.nan), float(threshold)):
             return child

@@ -6,6 +6,7 @@ children/N/   each child's files
 images/N/     the figures that the UI shows side by side
 """
 
+import json
 import math
 import re
 from pathlib import Path
@@ -15,10 +16,11 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from featsel_mlflow.errors import counted
+from featsel_mlflow.errors import InputError, counted
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.report import files, summary
+from featsel_mlflow.report import files, style, summary
 from featsel_mlflow.settings import as_text
+from featsel_mlflow.tracking.runs import ROLE
 from featsel_mlflow.wrapper.result import SearchResult
 
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "M": "datetime"}
@@ -54,10 +56,16 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
     files.write_json(folder / "record.json", record)
     failures = files.write_pictures(result, folder / "artifacts", run_id)
     for place, child in enumerate(children):
-        if search and child["tags"]["featsel.role"] != "candidate":
+        if search and child["tags"][ROLE] != "candidate":
             threshold = child["metrics"].get("threshold", 1.0)
             failures += files.write_threshold_pictures(search, threshold, folder / "images" / str(place))
     return list(dict.fromkeys(failures))
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    if not (folder / "record.json").exists():
+        raise InputError(f"There are no saved results in {folder}.")
+    return dict(json.loads((folder / "record.json").read_text("utf-8")))
 
 
 def _metrics(result: Selection) -> dict[str, float]:
@@ -98,59 +106,46 @@ def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
 
 
 def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
-    trials = result.trials
-    worth_having = trials[(trials.frontier | trials.chosen) & (trials.role != "baseline")].sort_values(
+    """The baseline, each threshold, and the best list of each size."""
+    trials, sweep = result.trials, result.sweep
+    candidates = trials[(trials.frontier | trials.chosen) & (trials.role != "baseline")].sort_values(
         "n_features"
     )
-    sweep, children = result.sweep, []
-    for place, row in enumerate(pd.concat([sweep, worth_having.assign(role="candidate")]).itertuples()):
-        size = counted(row.n_features, "feature")
-        ranker = row.ranker if pd.notna(row.ranker) else None
-        clustered = row.threshold < 1 or row.role == "threshold"
-        cut = f"threshold {summary.threshold_text(row.threshold)}"
-        names = {
-            "baseline": f"all columns · {size}",
-            "threshold": f"{cut} · {size}",
-            "candidate": " · ".join(
-                ["chosen" if row.chosen else "candidate", size, *[cut] * clustered, *filter(None, [ranker])]
-            ),
+    children = []
+    for place, trial in enumerate(pd.concat([sweep, candidates.assign(role="candidate")]).itertuples()):
+        threshold = trial.threshold if trial.threshold < 1 or trial.role == "threshold" else None
+        ranker = trial.ranker if pd.notna(trial.ranker) else None
+        cut = {} if trial.role == "baseline" else {"threshold": trial.threshold}
+        figures = {
+            "cv_score": trial.cv_score,
+            "n_features": int(trial.n_features),
+            "score_difference": trial.difference,
+            "score_difference_error": trial.difference_error,
         }
-        threshold = {} if row.role == "baseline" else {"threshold": row.threshold}
-        colour = (
-            to_hex(colormaps["viridis"](0.9 * place / max(1, len(sweep) - 1)))
-            if place < len(sweep)
-            else "#9aa0a6"
-        )
-        colour = "#d55e00" if row.role == "baseline" else colour
+        colour = _colour(trial.role, place / max(1, len(sweep) - 1))
         children.append({
-            "name": names[row.role],
-            "tags": {"featsel.role": row.role, "mlflow.runColor": colour},
-            "parameters": threshold | ({"ranker": ranker} if ranker else {}),
-            "metrics": threshold | {
-                "cv_score": row.cv_score,
-                "n_features": int(row.n_features),
-                "score_difference": row.difference,
-                "score_difference_error": row.difference_error,
-            },
+            "name": _child_name(trial, threshold, ranker),
+            "tags": {ROLE: trial.role, "mlflow.runColor": colour},
+            "parameters": cut | ({"ranker": ranker} if ranker else {}),
+            "metrics": cut | figures,
         })  # fmt: skip
-        features = result.lists[row.trial]
-        content = files.feature_list(
-            result,
-            features=features,
-            threshold=row.threshold if clustered else None,
-            ranker=ranker,
-            clusters=result.clusters if row.chosen else _clusters(result, row.threshold, features),
-        )
+        own = {"features": result.lists[trial.trial], "clusters": result.clusters_of(trial.trial)}
+        content = files.feature_list(result, threshold=threshold, ranker=ranker, **own)
         files.write_json(folder / str(place) / "features.json", content)
     return children
 
 
-def _clusters(result: SearchResult, threshold: float, features: list[str]) -> dict[str, list[str]]:
-    clusters: dict[str, list[str]] = {name: [] for name in features}
-    for name, leader in result.leaders.get(threshold, {}).items():
-        if name != leader and leader in clusters:
-            clusters[leader].append(name)
-    return clusters
+def _child_name(trial: Any, threshold: float | None, ranker: str | None) -> str:
+    size = counted(trial.n_features, "feature")
+    cut = None if threshold is None else f"threshold {summary.threshold_text(threshold)}"
+    if trial.role != "candidate":
+        return f"{cut or 'all columns'} · {size}"
+    return " · ".join(filter(None, ["chosen" if trial.chosen else "candidate", size, cut, ranker]))
+
+
+def _colour(role: str, along: float) -> str:
+    fixed = {"baseline": style.RED, "candidate": style.GREY}
+    return to_hex(fixed.get(role) or colormaps["viridis"](0.9 * along))
 
 
 def _column_type(dtype: Any) -> str:

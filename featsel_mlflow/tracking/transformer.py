@@ -1,9 +1,7 @@
 """The list as a plain scikit-learn transformer, which loads where this package is not installed."""
 
-import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +12,10 @@ from mlflow.entities import LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
+from sklearn.compose import ColumnTransformer
 
+from featsel_mlflow.errors import warn
+from featsel_mlflow.tracking.quiet import errors_only
 from featsel_mlflow.tracking.store import Store
 
 NAME = "model"
@@ -24,16 +25,20 @@ def log_transformer(
     store: Store, run: Run, types: dict[str, str], features_file: Path, register: str | None
 ) -> None:
     """`register` is a name in the Model Registry, or name@alias."""
-    from sklearn.compose import ColumnTransformer
-
     client, run_id = store.client, run.info.run_id
     transformer = ColumnTransformer(
         [("selected", "passthrough", list(types))], verbose_feature_names_out=False
     )
     transformer.set_output(transform="pandas").fit(pd.DataFrame(0.0, index=[0], columns=list(types)))
     schema = Schema([ColSpec(kind, name) for name, kind in types.items()])
-    model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
-    with TemporaryDirectory() as folder, _quiet():
+    try:
+        model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
+    except MlflowException as error:
+        if error.error_code != "ENDPOINT_NOT_FOUND" or register:
+            raise
+        return warn("The list was logged without a transformer, which needs a store of MLflow 3.")
+    # MLflow warns that a transformer has no `predict`, and so no pyfunc flavour.
+    with TemporaryDirectory() as folder, errors_only("mlflow.sklearn"):
         path = Path(folder) / NAME
         mlflow.sklearn.save_model(
             transformer,
@@ -53,15 +58,3 @@ def log_transformer(
         number = client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version
         if alias:
             client.set_registered_model_alias(name, alias, number)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """MLflow warns that a transformer has no `predict`, and so no pyfunc flavour."""
-    logger = logging.getLogger("mlflow.sklearn")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

@@ -13,7 +13,7 @@ import psutil
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.tracking.loading import find_run
-from featsel_mlflow.tracking.runs import PARENT, link
+from featsel_mlflow.tracking.runs import link, parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
 HOST = "127.0.0.1"
@@ -23,8 +23,7 @@ def show(reference: str | None, port: int) -> int:
     """Print the link to a run, or to the latest, first starting a UI if the store has none."""
     store = open_store()
     try:
-        run = find_run(store, reference)
-        run = store.client.get_run(run.data.tags[PARENT]) if "featsel.role" in run.data.tags else run
+        run = parent_of(store, find_run(store, reference))
     except InputError:
         if reference:
             raise

@@ -1,8 +1,9 @@
 """A saved view that opens MLflow's UI on one run's thresholds. Its format is MLflow's own."""
 
 import json
-import time
 from typing import Any
+
+from mlflow.entities import Run
 
 from featsel_mlflow.tracking.store import Store
 
@@ -17,17 +18,19 @@ def path_to(experiment_id: str, run_id: str, compare: bool) -> str:
     return f"{page}?workflowType=machine_learning&viewStateShareKey={run_id}&compareRunsMode=CHART"
 
 
-def markdown_link(store: Store, path: str, compare: bool) -> str:
-    """Relative, so that it works on whatever address the UI is served from."""
-    return f'[{"Compare thresholds" if compare else "Open the report"}]({path} "{store.ui}/{path}")'
+def save_and_link(store: Store, run: Run, name: str, compare: bool) -> str:
+    """Save the view if there are thresholds to `compare`. Returns the link, in Markdown."""
+    experiment_id, run_id = run.info.experiment_id, run.info.run_id
+    if compare:
+        view = {"name": name, "createdAt": run.info.start_time, "state": json.dumps(_state(run_id))}
+        store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{run_id}", json.dumps(view))
+    path = path_to(experiment_id, run_id, compare)  # relative, so it works wherever the UI is served
+    link = f'[{"Compare thresholds" if compare else "Open the report"}]({path} "{store.ui}/{path}")'
+    _link_from_experiment(store, experiment_id, link)
+    return link
 
 
-def save_view(store: Store, experiment_id: str, run_id: str, name: str) -> None:
-    view = {"name": name, "createdAt": int(time.time() * 1000), "state": json.dumps(_state(run_id))}
-    store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{run_id}", json.dumps(view))
-
-
-def link_from_experiment(store: Store, experiment_id: str, link: str) -> None:
+def _link_from_experiment(store: Store, experiment_id: str, link: str) -> None:
     """Replace our own line in the description, and leave the user's."""
     description = store.client.get_experiment(experiment_id).tags.get(NOTE, "")
     theirs = "\n".join(line for line in description.split("\n") if not line.startswith(_LATEST)).rstrip()

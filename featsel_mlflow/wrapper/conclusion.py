@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import counted
-from featsel_mlflow.filters.selection import describe_structure, plain_settings, substitutes
+from featsel_mlflow.errors import Stopped, counted
+from featsel_mlflow.filters.selection import describe_structure, plain_settings, replaced_columns
 from featsel_mlflow.wrapper import holdout, importances
 from featsel_mlflow.wrapper.choice import frontier, reference
 from featsel_mlflow.wrapper.estimate import estimate
@@ -15,7 +15,6 @@ from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.race import Race
 from featsel_mlflow.wrapper.result import Scores, SearchResult
 from featsel_mlflow.wrapper.trials import Trial
-from featsel_mlflow.wrapper.workers import Stopped
 
 
 def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
@@ -49,7 +48,7 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
     return SearchResult(
         features=decisions.feature[decisions.kept].tolist(),
         decisions=decisions.join(figures, on="feature"),
-        clusters=substitutes(decisions),
+        clusters=replaced_columns(decisions),
         threshold=chosen.recipe.threshold,
         ranker=chosen.recipe.ranker,
         structure=describe_structure(whole.evidence(), settings.correlation, whole.tree(), chosen.columns),

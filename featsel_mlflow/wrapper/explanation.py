@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.filters import clustering
-from featsel_mlflow.filters.selection import closest_kept
+from featsel_mlflow.filters.substitutes import closest
 from featsel_mlflow.tables.decisions import Decision, decision_table
 from featsel_mlflow.wrapper import stability
 from featsel_mlflow.wrapper.fold import Fold
@@ -15,31 +15,21 @@ SUBSTITUTE = 0.9  # the correlation from which one column could replace another,
 
 def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
     """The decisions, and for each usable column the chosen one that stands for it, or itself."""
-    data = whole.bench.problem.data
-    evidence = whole.evidence()
-    method = whole.bench.settings.correlation
+    data, evidence, method = whole.bench.problem.data, whole.evidence(), whole.bench.settings.correlation
     names, (threshold, ranker, _) = data.table.names, chosen.recipe
     leaders = whole.leaders(threshold)
-    lost = f"not among the {chosen.size:,} best by {ranker}"
-    decisions = [Decision(names[column], "rank", lost) for column in np.unique(leaders)]
     stand_ins = np.where(np.isin(leaders, chosen.columns), leaders, evidence.everything)
+    outranked = np.setdiff1d(leaders, chosen.columns)
+    lost = f"not among the {chosen.size:,} best by {ranker}"
+    decisions = [Decision(name, "rank", lost) for name in names[outranked]]
     floor = min(SUBSTITUTE, threshold or 1)
-    for column, kept, strength in (
-        closest_kept(evidence, method, np.sort(chosen.columns), floor) if ranker else []
-    ):
-        if leaders[column] == column:
-            stand_ins[leaders == column] = kept
-            decisions.append(
-                Decision(
-                    names[column],
-                    "rank",
-                    f"{lost}; correlates at {strength:.3f} with {names[kept]}",
-                    names[kept],
-                )
-            )
+    for column, kept, strength in closest(evidence, method, outranked, np.sort(chosen.columns), floor):
+        stand_ins[leaders == column] = kept
+        reason = f"{lost}; correlates at {strength:.3f} with {names[kept]}"
+        decisions.append(Decision(names[column], "rank", reason, names[kept]))
     decisions += clustering.cluster_decisions(evidence, method, leaders)
-    for place, column in enumerate(chosen.columns, start=1):
-        if names[column] in data.forced_names:
+    for place, name in enumerate(names[chosen.columns], start=1):
+        if name in data.forced_names:
             stage, reason = "settings", "named in keep"
         elif ranker:
             stage, reason = "rank", f"pick {place} by {ranker}"
@@ -47,7 +37,7 @@ def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
             stage, reason = "cluster", "stands for its cluster"
         else:
             stage, reason = "search", "no shorter list matched all columns"
-        decisions.append(Decision(names[column], stage, reason, kept=True))
+        decisions.append(Decision(name, stage, reason, kept=True))
     return decision_table(data.decisions + decisions, data.source.names), stand_ins
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from featsel_mlflow.filters import clustering
 from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.methods import METHODS
+from featsel_mlflow.filters.substitutes import contenders
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.settings import SearchSettings
@@ -63,6 +65,19 @@ class Fold:
 
     def survivors(self, threshold: float | None) -> np.ndarray:
         return np.unique(self.leaders(threshold))
+
+    @remembered
+    def contenders(self, threshold: float | None) -> np.ndarray:
+        """The survivors that a ranker may pick from."""
+        survivors = self.survivors(threshold)
+        return contenders(self.evidence(), survivors, self.forced) if len(self.forced) else survivors
+
+    def rank(self, candidates: np.ndarray, count: int, method: str) -> np.ndarray:
+        """The best candidates by a filter, to go with the forced columns."""
+        ranking = METHODS[method](self.evidence(), candidates, self.forced, count + len(self.forced))
+        if ranking.note:
+            self.notes.add(f"{method} {ranking.note}.")
+        return ranking.columns[len(self.forced) :]
 
     def fit(self, columns: np.ndarray, model: Model | None = None) -> Fit:
         """The same columns are never fitted twice, in whatever order they come."""

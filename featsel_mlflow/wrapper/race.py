@@ -5,13 +5,13 @@ from concurrent.futures import Future
 
 import numpy as np
 
+from featsel_mlflow.errors import Stopped
 from featsel_mlflow.wrapper.choice import Judge
 from featsel_mlflow.wrapper.fitting import Fit
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.rankers import Recipe, select
 from featsel_mlflow.wrapper.study import Study
 from featsel_mlflow.wrapper.trials import Trial
-from featsel_mlflow.wrapper.workers import Stopped
 
 HEAT = 2  # folds that every raced trial gets
 LENIENCE = 1.0  # standard errors by which a trial may trail after them

@@ -29,14 +29,9 @@ class Recipe(NamedTuple):
 
 def select(fold: Fold, recipe: Recipe) -> np.ndarray:
     """The recipe's columns on this fold, forced ones first and then the best first."""
-    columns = fold.survivors(recipe.threshold)
     if recipe.ranker is None or recipe.size is None:
-        return columns
-    if len(fold.forced):
-        columns = fold.memo.get(
-            ("contenders", recipe.threshold),
-            lambda: methods.contenders(fold.evidence(), columns, fold.forced),
-        )
+        return fold.survivors(recipe.threshold)
+    columns = fold.contenders(recipe.threshold)
     count = min(recipe.size - len(fold.forced), len(columns))
     picks = RANKERS[recipe.ranker](fold, columns, count) if count > 0 else columns[:0]
     return np.concatenate([fold.forced, picks]).astype(int)
@@ -47,14 +42,6 @@ def longest_list(ranker: str) -> int:
     if ranker in ("forward", "backward"):
         return stepwise.SHORTLIST
     return MOST_GREEDY_PICKS if ranker in methods.SEARCHES else SIZES[-1]
-
-
-def _filter(name: str, fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
-    forced = fold.forced
-    ranking = methods.METHODS[name](fold.evidence(), candidates, forced, count + len(forced))
-    if ranking.note:
-        fold.notes.add(f"{name} {ranking.note}.")
-    return ranking.columns[len(forced) :]
 
 
 def _by_importance(fold: Fold, candidates: np.ndarray, trees_only: bool) -> np.ndarray:
@@ -94,4 +81,6 @@ WITH_A_MODEL: dict[str, Ranker] = {
     "forward": stepwise.forward,
     "backward": stepwise.backward,
 }
-RANKERS: dict[str, Ranker] = {name: partial(_filter, name) for name in methods.METHODS} | WITH_A_MODEL
+RANKERS: dict[str, Ranker] = {
+    name: partial(Fold.rank, method=name) for name in methods.METHODS
+} | WITH_A_MODEL

@@ -4,7 +4,6 @@ from threading import Event
 
 import numpy as np
 
-from featsel_mlflow.filters import methods
 from featsel_mlflow.wrapper import rankers, stepwise
 from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.search import open_folds
@@ -19,7 +18,7 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
     settings, name = search.settings, search.settings.rankers[0]
     with start_workers(settings.jobs, settings.scheduler, Event()) as workers:
         _, whole = open_folds(search, workers)
-        candidates = methods.contenders(whole.evidence(), whole.survivors(None), whole.forced)
+        candidates = whole.contenders(None)
         count = min(k - len(whole.forced), len(candidates))
         splits = search.folds.splits
         if count <= 0:

@@ -33,3 +33,13 @@ class SearchResult(Selection):
     def sweep(self) -> pd.DataFrame:
         """The complete trials of clustering alone: all columns, and then each threshold."""
         return self.trials[(self.trials.role != "ranked") & (self.trials.state == "complete")]
+
+    def clusters_of(self, trial: int) -> dict[str, list[str]]:
+        """`clusters`, for the list of any complete trial."""
+        if self.trials.chosen[trial]:
+            return self.clusters
+        clusters: dict[str, list[str]] = {name: [] for name in self.lists[trial]}
+        for name, leader in self.leaders.get(self.trials.threshold[trial], {}).items():
+            if name != leader and leader in clusters:
+                clusters[leader].append(name)
+        return clusters

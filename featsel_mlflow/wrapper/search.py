@@ -8,7 +8,7 @@ from threading import Event
 
 import numpy as np
 
-from featsel_mlflow.errors import InputError
+from featsel_mlflow.errors import InputError, Stopped
 from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.wrapper import plan
 from featsel_mlflow.wrapper.choice import Judge
@@ -20,7 +20,7 @@ from featsel_mlflow.wrapper.resampling import Resampler
 from featsel_mlflow.wrapper.result import SearchResult
 from featsel_mlflow.wrapper.study import Study
 from featsel_mlflow.wrapper.trials import Trial
-from featsel_mlflow.wrapper.workers import Stopped, Workers, start_workers
+from featsel_mlflow.wrapper.workers import Workers, start_workers
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from featsel_mlflow.filters.methods import METHODS
+from featsel_mlflow.filters.ranking import shortlist_note
 from featsel_mlflow.parallel import Memo, in_slices, remembered
 from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.wrapper.fold import Fold
@@ -68,14 +68,9 @@ class Validation:
     def shortlisted(self, name: str, candidates: np.ndarray, most: int) -> np.ndarray:
         if len(candidates) <= most:
             return candidates
-        fold = self.fold
         by = "jmi" if most <= 200 else "mutual_information"
-        fold.notes.add(f"{name} searched a shortlist: the first {most:,} columns by {by}.")
-        return np.sort(
-            METHODS[by](fold.evidence(), candidates, fold.forced, most + len(fold.forced)).columns[
-                len(fold.forced) :
-            ]
-        )
+        self.fold.notes.add(f"{name} {shortlist_note(most, by)}.")
+        return np.sort(self.fold.rank(candidates, most, by))
 
 
 def _inner(fold: Fold) -> Validation:

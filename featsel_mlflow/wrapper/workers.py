@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from featsel_mlflow.errors import Stopped
 from featsel_mlflow.parallel import cores, dask_client, thread_limit
 from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.wrapper.fitting import Fit, Problem, fit_and_score
@@ -17,10 +18,6 @@ from featsel_mlflow.wrapper.models import Model
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-
-class Stopped(Exception):
-    """The search was asked to stop, so no further fit begins."""
 
 
 class Workers:

@@ -82,7 +82,7 @@ def test_a_lone_column_and_a_very_deep_tree_are_drawn(tmp_path, columns):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(60, 1)) + np.geomspace(0.01, 3, columns) * rng.normal(size=(60, columns))
     settings = FilterSettings(threshold=0.9)
-    result = job.run_filters(*job.prepare_filter(pd.DataFrame(values).add_prefix("c"), settings), settings)
+    result = job.run_filters(job.prepare_filter(pd.DataFrame(values).add_prefix("c"), settings))
     assert files.write_pictures(result, tmp_path, "abc") == []
     assert all(max(Image.open(path).size) < 1500 for path in (tmp_path / "plots").iterdir())
     assert (tmp_path / "report.html").stat().st_size < 5e6

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from featsel_mlflow.filters.partitioned.steps import Steps
 from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.tables.reading import tidy
 from featsel_mlflow.tables.table import Table
@@ -34,18 +35,6 @@ class Partition(NamedTuple):
         for row_group in self.row_groups:
             for batch in row_group.to_batches(schema=self.schema, **options):
                 yield tidy(pa.table(batch), self.settings)
-
-
-class Steps(NamedTuple):
-    """A function of one column: `outputs[i]` from `starts[i]` up, and `missing` for a gap."""
-
-    starts: np.ndarray
-    outputs: np.ndarray
-    missing: float
-
-    def __call__(self, column: np.ndarray) -> np.ndarray:
-        step = np.searchsorted(self.starts[1:], column, "right")
-        return np.where(np.isnan(column), self.missing, self.outputs[step])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,40 @@
+"""Whatever a caller passes as `X` and `y`, as pandas objects."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.errors import InputError, listed
+
+
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and pd.Index(X.columns).inferred_type == "string"
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A pandas frame from a pandas or Polars frame or an array. Unnamed columns become x0, x1…"""
+    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
+    if frame.columns.inferred_type in ("mixed", "mixed-integer") and frame.columns.nlevels == 1:
+        raise InputError("Some column names are text and some are not. Use X.rename(columns=str).")
+    if not has_names(frame):
+        frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
+    return frame
+
+
+def column_names(frame: pd.DataFrame) -> np.ndarray:
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"Several columns are named {listed(repeated)}. Give each its own name.")
+    return frame.columns.to_numpy(object)
+
+
+def as_series(values: Any, rows: int) -> pd.Series:
+    """One value a row, matched by position as everywhere in scikit-learn."""
+    values = values.to_pandas() if hasattr(values, "to_pandas") else values
+    if not isinstance(values, pd.Series):
+        keeps_types = isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray | list)
+        values = pd.DataFrame(values if keeps_types else np.asarray(values)).squeeze(axis="columns")
+    if values.shape != (rows,):
+        raise InputError(f"Expected one value for each of {rows:,} rows, but got the shape {values.shape}.")
+    return pd.Series(values.array, name=values.name if isinstance(values.name, str) else None, copy=False)

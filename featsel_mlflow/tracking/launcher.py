@@ -1,0 +1,32 @@
+"""The `mlflow run` that started this process."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import psutil
+
+
+def launcher() -> psutil.Process | None:
+    """Its process, past the shell that it puts between. None if we were started some other way."""
+    if "MLFLOW_RUN_ID" not in os.environ:
+        return None
+    shells = ("bash", "sh", "cmd", "cmd.exe")
+    return next((parent for parent in psutil.Process().parents() if parent.name() not in shells), None)
+
+
+def launchers_python() -> Path | None:
+    """Its Python, if that is not ours, as when it has built our environment with conda or uv."""
+    if (caller := launcher()) is None:
+        return None
+    try:
+        command = caller.cmdline()[0]  # `exe` would follow a virtual environment's link out of it
+        if os.path.dirname(command):
+            command = os.path.join(caller.cwd(), command)
+        python = Path(shutil.which(command, path=caller.environ().get("PATH")) or "")
+    except psutil.Error:
+        return None
+    if not python.name.lower().startswith("python"):
+        return None
+    return None if python.parent.samefile(Path(sys.executable).parent) else python

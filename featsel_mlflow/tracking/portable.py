@@ -1,0 +1,53 @@
+"""Code that also runs as a script in the caller's Python, whatever its MLflow. It imports none of ours."""
+
+import logging
+import os
+import secrets
+import sys
+from threading import Thread
+
+PROBE_SECONDS = 5
+
+
+def is_database(uri: str) -> bool:
+    return uri.partition(":")[0].partition("+")[0] in ("sqlite", "postgresql", "mysql", "mssql")
+
+
+def schema_state(uri: str) -> str:
+    """Whether the database's store is "absent", "current" for this MLflow, or "foreign" to it."""
+    import sqlalchemy
+    from mlflow.store.db import utils
+
+    patience = {"connect_timeout": PROBE_SECONDS} if uri.startswith(("postgresql", "mysql")) else {}
+    engine = sqlalchemy.create_engine(uri, connect_args=patience)
+    try:
+        if not sqlalchemy.inspect(engine).has_table("experiments"):
+            return "absent"
+        return (
+            "current"
+            if utils._get_schema_version(engine) == utils._get_latest_schema_revision()
+            else "foreign"
+        )
+    finally:
+        engine.dispose()
+
+
+def serve(uri: str) -> None:
+    """Print a secret address, and serve MLflow's API there until standard input closes."""
+    if is_database(uri) and schema_state(uri) != "current":
+        return
+    from mlflow.server import app
+    from werkzeug.exceptions import NotFound
+    from werkzeug.middleware.dispatcher import DispatcherMiddleware
+    from werkzeug.serving import make_server
+
+    logging.disable(logging.INFO)
+    secret = f"/{secrets.token_hex()}"  # other users of this machine can reach the port
+    server = make_server("127.0.0.1", 0, DispatcherMiddleware(NotFound(), {secret: app}))
+    Thread(target=server.serve_forever, daemon=True).start()
+    print(f"http://127.0.0.1:{server.port}{secret}", flush=True)
+    sys.stdin.read()
+
+
+if __name__ == "__main__":
+    serve(os.environ["MLFLOW_TRACKING_URI"])

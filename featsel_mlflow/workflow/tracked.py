@@ -1,0 +1,56 @@
+"""One job's life as an MLflow run, from opening the store to the last lines printed."""
+
+import shlex
+from collections.abc import Callable
+
+from featsel_mlflow.errors import Stopped
+from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.report.summary import summary
+from featsel_mlflow.settings import RunSettings
+from featsel_mlflow.tracking import runs
+from featsel_mlflow.tracking.launcher import launcher, launchers_python
+from featsel_mlflow.tracking.relay import store_for_job
+from featsel_mlflow.tracking.store import Store
+from featsel_mlflow.workflow.interrupts import Interrupt, gentle_stop
+from featsel_mlflow.workflow.publishing import publish
+from featsel_mlflow.workflow.terminal import say
+
+
+def tracked(kind: str, settings: RunSettings, work: Callable[[str, Interrupt], Selection]) -> int:
+    """Call `work` with a new run's id, and log its result there. Returns the exit status."""
+    resuming = bool(getattr(settings, "resume", None))
+    with store_for_job(create=not resuming) as store, gentle_stop(launcher()) as stop:
+        run_id = runs.start_run(store, kind, settings.experiment)
+        say(f"Run {run_id} started in {store.name}")
+        try:
+            result = work(run_id, stop)
+        except Stopped:
+            runs.end_run(store, run_id, "KILLED")
+            say("Stopped before any list was complete.")
+            return stop.exit_status
+        except BaseException:
+            runs.end_run(store, run_id, "FAILED")
+            raise
+        interrupted = bool(result.partial) and stop.is_set()
+        say("Drawing and logging")
+        try:
+            status = "KILLED" if interrupted else "FINISHED"
+            link = publish(store, run_id, result, settings.data or "breast_cancer", status)
+        finally:
+            print("", *summary(result), sep="\n")
+    print("", *_next_steps(store, run_id, link, bool(result.partial)), sep="\n", flush=True)
+    return stop.exit_status if interrupted else 0
+
+
+def _next_steps(store: Store, run_id: str, link: str, partial: bool) -> list[str]:
+    if launchers_python():  # then the user has MLflow at hand, but perhaps not this package
+        ui = f"mlflow ui --backend-store-uri {shlex.quote(store.name)}"
+        load = f'mlflow.artifacts.load_dict("runs:/{run_id}/features.json")["features"]'
+        resume = f"the same command with -P resume={run_id}"
+    else:
+        ui = f"featsel ui {run_id}"
+        load = f"featsel features {run_id}"
+        load += " --allow-partial" if partial else f', or in Python load_features("{run_id}")'
+        resume = f"featsel run --resume {run_id}"
+    see = link if store.served else f"{ui}, then {link}"
+    return [f"Run:   {run_id}", f"See:   {see}", *[f"Go on: {resume}"] * partial, f"Load:  {load}"]
