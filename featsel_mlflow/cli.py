@@ -125,9 +125,7 @@ def _settings(kind: Any, arguments: Arguments) -> Any:
     if "data" in values:
         values["data"] = arguments.table or values["data"]
     for name in {"data", "test_data"} & set(values):
-        # `mlflow run` turns a path that was not given into an empty temporary folder.
-        path = Path(values[name])
-        if re.fullmatch(r"param_\d+", path.name) and path.is_dir() and not any(path.iterdir()):
+        if values[name] == Path(values[name]).anchor:  # the root, which is MLproject's word for no path
             values[name] = ""
     return checked(kind(**values))
 

@@ -11,7 +11,7 @@ import yaml
 
 import featsel_mlflow
 from featsel_mlflow.settings import FilterRun, SearchRun, as_text
-from featsel_mlflow.wrapper.rankers import RANKERS
+from featsel_mlflow.wrapper.rankers.recipes import RANKERS
 from tests.support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,7 +29,7 @@ def blocks(page, language):
 def test_mlproject_and_the_manual_have_every_setting(entry, settings):
     point = yaml.safe_load(text("MLproject"))["entry_points"][entry]
     declared = {each.name: as_text(each.default) for each in fields(settings) if each.name != "experiment"}
-    assert {name: about["default"] for name, about in point["parameters"].items()} == declared
+    assert {name: about["default"].strip("/") for name, about in point["parameters"].items()} == declared
     assert sorted(point["command"].split()[4:]) == sorted(f"--{name}={{{name}}}" for name in declared)
     assert [name for name in declared if f"`{name}`" not in text("docs/settings.md")] == []
 

@@ -13,7 +13,7 @@ from featsel_mlflow import __version__
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import page, score_plots, structure_plots, style
 from featsel_mlflow.tables.writing import write_for_spreadsheets
-from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.findings.result import SearchResult
 
 FORMAT = 1
 
@@ -35,16 +35,16 @@ def write_tables(result: Selection, folder: Path) -> None:
         )
 
 
-def write_pictures(result: Selection, folder: Path, run_id: str | None) -> list[str]:
+def write_pictures(result: Selection, folder: Path, run_id: str) -> list[str]:
     """Draw the plots and the page. Returns a line for each that failed, since none is worth the run."""
     failures, pictures = [], {}
     for name, (applies, draw) in style.LOGGED.items():
         if not applies(result):
             continue
-        failures += attempt(folder / "plots" / f"{name}.png", partial(_picture, draw, result))
+        failures += _attempt(folder / "plots" / f"{name}.png", partial(_picture, draw, result))
         if (folder / "plots" / f"{name}.png").exists():
             pictures[name] = (folder / "plots" / f"{name}.png").read_bytes()
-    return failures + attempt(folder / "report.html", lambda: page.report(result, pictures, run_id).encode())
+    return failures + _attempt(folder / "report.html", lambda: page.report(result, pictures, run_id).encode())
 
 
 def write_threshold_pictures(result: SearchResult, threshold: float, folder: Path) -> list[str]:
@@ -55,11 +55,11 @@ def write_threshold_pictures(result: SearchResult, threshold: float, folder: Pat
     return [
         line
         for name, draw in figures.items()
-        for line in attempt(folder / f"{name}.png", partial(_picture, draw, result))
+        for line in _attempt(folder / f"{name}.png", partial(_picture, draw, result))
     ]
 
 
-def attempt(path: Path, make: Callable[[], bytes]) -> list[str]:
+def _attempt(path: Path, make: Callable[[], bytes]) -> list[str]:
     try:
         content = make()
     except Exception as error:

@@ -10,14 +10,14 @@ from jinja2 import Environment, PackageLoader
 
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import structure_plots, style, summary
-from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.findings.result import SearchResult
 
 MATRIX_CELLS = 360
 LISTED = 200
 LISTED_IN_NOTEBOOK = 25
 
 
-def report(result: Selection, pictures: dict[str, bytes], run_id: str | None) -> str:
+def report(result: Selection, pictures: dict[str, bytes], run_id: str) -> str:
     search = result if isinstance(result, SearchResult) else None
     return (
         _templates()
@@ -27,7 +27,7 @@ def report(result: Selection, pictures: dict[str, bytes], run_id: str | None) ->
             sweep=search.sweep.to_dict("records") if search else [],
             pictures={name: b64encode(content).decode() for name, content in pictures.items()},
             data=_script_data(result),
-            code=summary.loading_code(run_id),
+            run_id=run_id,
         )
     )
 

@@ -11,7 +11,7 @@ from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import figure as number
 from featsel_mlflow.report.summary import threshold_text
-from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.findings.result import SearchResult
 
 FOLLOWED_CLUSTERS = 10
 MOST_BARS = 30

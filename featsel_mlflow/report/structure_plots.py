@@ -29,7 +29,7 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     structure = result.structure
     names = np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
-    clusters = cluster_numbers(structure.links, cut)
+    clusters = _cluster_numbers(structure.links, cut)
     kept = pd.Index(names).isin(result.features)
     large = len(names) > LABELLED_LEAVES
     title = (
@@ -73,7 +73,7 @@ def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
         matrix.abs(), result, f"|{structure.method.title()} correlation| in {order}", percent=True
     )
     if ordered:
-        _, starts, sizes = np.unique(cluster_numbers(structure.links, cut)[places], True, False, True)
+        _, starts, sizes = np.unique(_cluster_numbers(structure.links, cut)[places], True, False, True)
         spans = [
             (start - 0.5, start + size - 0.5)
             for start, size in zip(starts, sizes, strict=True)
@@ -129,11 +129,11 @@ def shown_threshold(result: Selection) -> float:
     return float(min(result.settings.get("thresholds", [0.9]), key=lambda each: abs(each - 0.9)))
 
 
-def cluster_numbers(links: np.ndarray, threshold: float) -> np.ndarray:
+def _cluster_numbers(links: np.ndarray, threshold: float) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(links < threshold - 1e-12)]).astype(int)
 
 
-def links_between(links: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+def _links_between(links: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """The links of the tree that is left when only these leaves are."""
     return np.minimum.reduceat(np.append(links, 0), leaves)[:-1]
 
@@ -190,7 +190,7 @@ def _draw_tree(
     axes: Axes, structure: Structure, leaves: np.ndarray, clusters: np.ndarray, cut: float
 ) -> None:
     """Join neighbouring runs of leaves, strongest link first. No recursion, so any depth is safe."""
-    links = links_between(structure.links, leaves)
+    links = _links_between(structure.links, leaves)
     clusters = clusters[leaves]
     count = len(leaves)
     sizes = np.bincount(clusters)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache, partial, wraps
+from io import BytesIO
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import matplotlib
@@ -14,14 +15,7 @@ Options = ParamSpec("Options")
 Draw = TypeVar("Draw", bound=Callable[..., Figure])
 
 # Okabe and Ito's palette, without its yellow and black.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-)
+BLUE, ORANGE, _, _, SKY, RED = COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 GREY, INK = "#9AA0A6", "#202124"
 LONGEST_LABEL = 36
 _WIDE_FONTS = (
@@ -78,17 +72,9 @@ class Picture(Figure):
 
 
 def png(figure: Figure) -> bytes:
-    from io import BytesIO
-
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
-
-    canvas, out = FigureCanvasAgg(figure), BytesIO()
+    out = BytesIO()
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        canvas.draw()
-    Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB").save(
-        out, "png", compress_level=2
-    )
+        figure.savefig(out, format="png", pil_kwargs={"compress_level": 2})
     return out.getvalue()
 
 

@@ -4,7 +4,7 @@ import math
 
 from featsel_mlflow.errors import counted
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.findings.result import SearchResult
 
 
 def summary(result: Selection) -> list[str]:
@@ -61,7 +61,3 @@ def figure(value: float) -> str:
     if math.isnan(value):
         return "n/a"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"
-
-
-def loading_code(run_id: str | None) -> str:
-    return f'from featsel_mlflow import load_features\nfeatures = load_features("{run_id or "RUN_ID"}")'

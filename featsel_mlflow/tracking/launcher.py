@@ -7,13 +7,14 @@ from pathlib import Path
 
 import psutil
 
+_SHELLS = ("bash", "sh", "cmd", "cmd.exe")
+
 
 def launcher() -> psutil.Process | None:
     """Its process, past the shell that it puts between. None if we were started some other way."""
     if "MLFLOW_RUN_ID" not in os.environ:
         return None
-    shells = ("bash", "sh", "cmd", "cmd.exe")
-    return next((parent for parent in psutil.Process().parents() if parent.name() not in shells), None)
+    return next((parent for parent in psutil.Process().parents() if not _only_passes_on(parent)), None)
 
 
 def launchers_python() -> Path | None:
@@ -30,3 +31,11 @@ def launchers_python() -> Path | None:
     if not python.name.lower().startswith("python"):
         return None
     return None if python.parent.samefile(Path(sys.executable).parent) else python
+
+
+def _only_passes_on(process: psutil.Process) -> bool:
+    """A shell, or the stub through which a virtual environment starts Python on Windows."""
+    try:
+        return process.name() in _SHELLS or process.cmdline()[1:] == sys.orig_argv[1:]
+    except psutil.Error:
+        return False

@@ -5,7 +5,7 @@ from rich.console import Console
 from featsel_mlflow.errors import counted
 from featsel_mlflow.report import summary
 from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 say = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print
 

@@ -1,5 +1,6 @@
 """Rows that the search never saw: the user's test table, and the rest of a table that was sampled."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.tables.rows import sample_rows
 from featsel_mlflow.tables.table import Table
-from featsel_mlflow.wrapper.choice import Judge, frontier, reference
-from featsel_mlflow.wrapper.fitting import Problem
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.race import Race
-from featsel_mlflow.wrapper.resampling import Resampler
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.evaluation.fitting import Problem
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.trials.choice import Judge, frontier, reference
+from featsel_mlflow.wrapper.trials.race import Race
+from featsel_mlflow.wrapper.trials.resampling import Resampler
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 SEARCH_ROWS = 25_000
 SEARCH_CELLS = 25_000_000
@@ -66,21 +67,11 @@ def confirm(race: Race, rest: Dataset) -> tuple[Judge, list[Trial]]:
         for trial in finalists
     }
     confirmed = []
-    for trial, fits in ((trial, list(map(bench.workers.result, each))) for trial, each in tasks.items()):
+    for trial, pending in tasks.items():
+        fits = list(map(bench.workers.result, pending))
         predictions = [fit.predictions for fit in fits if fit.predictions is not None]
-        confirmed.append(
-            Trial(
-                trial.number,
-                trial.recipe,
-                "complete",
-                trial.columns,
-                trial.lists,
-                [fit.score for fit in fits],
-                predictions,
-            )
-        )
-    resampler = Resampler(problem, folds, bench.settings.seed)
-    return Judge(resampler, race.judge.chance, race.judge.given_tolerance, race.judge.max_features), confirmed
+        confirmed.append(replace(trial, scores=[fit.score for fit in fits], predictions=predictions))
+    return replace(race.judge, resampler=Resampler(problem, folds, bench.settings.seed)), confirmed
 
 
 def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, data: Dataset) -> TestRows:

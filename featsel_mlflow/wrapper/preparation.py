@@ -14,10 +14,10 @@ from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
 from featsel_mlflow.tables.folds import Folds, check_splittable, make_folds
 from featsel_mlflow.wrapper import holdout
-from featsel_mlflow.wrapper.fitting import Problem
-from featsel_mlflow.wrapper.metrics import make_metric
-from featsel_mlflow.wrapper.models import Model, make_model
-from featsel_mlflow.wrapper.rankers import RANKERS
+from featsel_mlflow.wrapper.evaluation.fitting import Problem
+from featsel_mlflow.wrapper.evaluation.metrics import make_metric
+from featsel_mlflow.wrapper.evaluation.models import Model, make_model
+from featsel_mlflow.wrapper.rankers.recipes import RANKERS
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from threading import Event
 
 import numpy as np
 
-from featsel_mlflow.wrapper import rankers, stepwise
+from featsel_mlflow.wrapper.evaluation.workers import start_workers
 from featsel_mlflow.wrapper.preparation import Search
+from featsel_mlflow.wrapper.rankers import recipes, stepwise
 from featsel_mlflow.wrapper.search import open_folds
-from featsel_mlflow.wrapper.workers import start_workers
 
 MOST_FITS = 3000  # past this, forward and backward search work on a shortlist
 ONE_AT_A_TIME = 100  # elimination halves the list down to here
@@ -30,9 +30,9 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
             shortlist = int(np.sqrt(2 * MOST_FITS / len(splits)))
             picks = stepwise.backward(whole, candidates, count, stepwise.Validation(whole, splits, shortlist))
         elif name == "elimination":
-            picks = rankers.elimination(
-                whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *rankers.SIZES})
+            picks = recipes.elimination(
+                whole, candidates, count, sorted({*range(ONE_AT_A_TIME), *recipes.SIZES})
             )
         else:
-            picks = rankers.RANKERS[name](whole, candidates, count)
+            picks = recipes.RANKERS[name](whole, candidates, count)
     return search.problem.data.table.names[np.append(whole.forced, picks)].tolist(), whole.notes

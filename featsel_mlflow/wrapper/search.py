@@ -10,17 +10,17 @@ import numpy as np
 
 from featsel_mlflow.errors import InputError, Stopped
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper import plan
-from featsel_mlflow.wrapper.choice import Judge
-from featsel_mlflow.wrapper.conclusion import conclude
-from featsel_mlflow.wrapper.fold import Bench, Fold
+from featsel_mlflow.wrapper.evaluation.fold import Bench, Fold
+from featsel_mlflow.wrapper.evaluation.workers import Workers, start_workers
+from featsel_mlflow.wrapper.findings.conclusion import conclude
+from featsel_mlflow.wrapper.findings.result import SearchResult
 from featsel_mlflow.wrapper.preparation import Search
-from featsel_mlflow.wrapper.race import Race
-from featsel_mlflow.wrapper.resampling import Resampler
-from featsel_mlflow.wrapper.result import SearchResult
-from featsel_mlflow.wrapper.study import Study
-from featsel_mlflow.wrapper.trials import Trial
-from featsel_mlflow.wrapper.workers import Workers, start_workers
+from featsel_mlflow.wrapper.trials import plan
+from featsel_mlflow.wrapper.trials.choice import Judge
+from featsel_mlflow.wrapper.trials.race import Race
+from featsel_mlflow.wrapper.trials.resampling import Resampler
+from featsel_mlflow.wrapper.trials.study import Study
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 
 @dataclass(frozen=True)

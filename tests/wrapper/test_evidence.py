@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from featsel_mlflow import FeatureSearch
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.metrics import make_metric
-from featsel_mlflow.wrapper.stability import frequencies, nogueira
+from featsel_mlflow.wrapper.evaluation.metrics import make_metric
+from featsel_mlflow.wrapper.findings.stability import frequencies, nogueira
 from tests.support.tables import planted, split
 
 

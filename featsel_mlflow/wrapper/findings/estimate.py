@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsel_mlflow.wrapper.choice import Judge
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.trials.choice import Judge
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 # The draws repeat the last choice, but not the pruning and proposing before it. Set on shuffled targets.
 UNSEEN_CHOICES = 1.3

@@ -10,8 +10,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from featsel_mlflow.wrapper.rankers import Recipe
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.rankers.recipes import Recipe
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 _PROPOSALS = 12  # tries at a recipe that is new
@@ -32,7 +32,7 @@ class Study:
         seed: int,
         folder: Path | None,
     ):
-        self.sizes, self._folder = sizes, folder
+        self.sizes = sizes
         self._space: dict[str, BaseDistribution] = {
             "threshold": CategoricalDistribution([None, *thresholds]),
             "ranker": CategoricalDistribution(rankers),

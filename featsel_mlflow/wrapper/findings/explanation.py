@@ -6,9 +6,9 @@ import pandas as pd
 from featsel_mlflow.filters import clustering
 from featsel_mlflow.filters.substitutes import closest
 from featsel_mlflow.tables.decisions import Decision, decision_table
-from featsel_mlflow.wrapper import stability
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.findings import stability
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 SUBSTITUTE = 0.9  # the correlation from which one column could replace another, if no threshold won
 

@@ -1,4 +1,7 @@
-"""Imputation and one-hot encoding, learnt from a fold's training rows alone."""
+"""Imputation and one-hot encoding, learnt from a fold's training rows alone.
+
+scikit-learn's transformers would take longer than the thousands of small fits that they serve.
+"""
 
 import numpy as np
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.metrics import defined_mean
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.evaluation.weighted import defined_mean
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 PERMUTED = 15  # clusters for each threshold, and columns for the baseline
 PERMUTED_IN_CHOICE = 50

@@ -7,14 +7,15 @@ import pandas as pd
 
 from featsel_mlflow.errors import Stopped, counted
 from featsel_mlflow.filters.selection import describe_structure, plain_settings, replaced_columns
-from featsel_mlflow.wrapper import holdout, importances
-from featsel_mlflow.wrapper.choice import frontier, reference
-from featsel_mlflow.wrapper.estimate import estimate
-from featsel_mlflow.wrapper.explanation import explain, steadiness
+from featsel_mlflow.wrapper import holdout
+from featsel_mlflow.wrapper.findings import importances
+from featsel_mlflow.wrapper.findings.estimate import estimate
+from featsel_mlflow.wrapper.findings.explanation import explain, steadiness
+from featsel_mlflow.wrapper.findings.result import Scores, SearchResult
 from featsel_mlflow.wrapper.preparation import Search
-from featsel_mlflow.wrapper.race import Race
-from featsel_mlflow.wrapper.result import Scores, SearchResult
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.trials.choice import frontier, reference
+from featsel_mlflow.wrapper.trials.race import Race
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 
 def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:

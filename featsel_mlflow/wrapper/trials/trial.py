@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from featsel_mlflow.wrapper.rankers import Recipe
+from featsel_mlflow.wrapper.rankers.recipes import Recipe
 
 
 @dataclass(eq=False)

@@ -13,8 +13,8 @@ from threadpoolctl import ThreadpoolController
 from featsel_mlflow.errors import Stopped
 from featsel_mlflow.parallel import cores, dask_client, thread_limit
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.fitting import Fit, Problem, fit_and_score
-from featsel_mlflow.wrapper.models import Model
+from featsel_mlflow.wrapper.evaluation.fitting import Fit, Problem, fit_and_score
+from featsel_mlflow.wrapper.evaluation.models import Model
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

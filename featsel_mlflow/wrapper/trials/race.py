@@ -6,12 +6,12 @@ from concurrent.futures import Future
 import numpy as np
 
 from featsel_mlflow.errors import Stopped
-from featsel_mlflow.wrapper.choice import Judge
-from featsel_mlflow.wrapper.fitting import Fit
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.rankers import Recipe, select
-from featsel_mlflow.wrapper.study import Study
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.evaluation.fitting import Fit
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.rankers.recipes import Recipe, select
+from featsel_mlflow.wrapper.trials.choice import Judge
+from featsel_mlflow.wrapper.trials.study import Study
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 HEAT = 2  # folds that every raced trial gets
 LENIENCE = 1.0  # standard errors by which a trial may trail after them

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.wrapper.estimate import Estimate
+from featsel_mlflow.wrapper.findings.estimate import Estimate
 
 
 class Scores(NamedTuple):

@@ -6,8 +6,8 @@ from threading import Lock
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from featsel_mlflow.wrapper.encoding import Encoder
-from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.evaluation.encoding import Encoder
+from featsel_mlflow.wrapper.evaluation.fold import Fold
 
 PATH_STEPS = 40
 _LIBLINEAR = Lock()  # its random state is global, so two threads would make each other unrepeatable

@@ -7,9 +7,9 @@ import numpy as np
 from featsel_mlflow.filters.ranking import shortlist_note
 from featsel_mlflow.parallel import Memo, in_slices, remembered
 from featsel_mlflow.tables.folds import Split, make_folds
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.linear import LinearSteps
-from featsel_mlflow.wrapper.models import Linear
+from featsel_mlflow.wrapper.evaluation.estimators import Linear
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.rankers.linear import LinearSteps
 
 INNER_FOLDS = 3
 SHORTLIST = 20

@@ -12,9 +12,9 @@ from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.fitting import Fit, Problem
-from featsel_mlflow.wrapper.models import Model
-from featsel_mlflow.wrapper.workers import Workers
+from featsel_mlflow.wrapper.evaluation.fitting import Fit, Problem
+from featsel_mlflow.wrapper.evaluation.models import Model
+from featsel_mlflow.wrapper.evaluation.workers import Workers
 
 
 class Bench(NamedTuple):

@@ -6,10 +6,10 @@ from itertools import chain, islice, product
 import numpy as np
 
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.wrapper.choice import reference
-from featsel_mlflow.wrapper.race import Race
-from featsel_mlflow.wrapper.rankers import SIZES, Recipe, longest_list
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.rankers.recipes import SIZES, Recipe, longest_list
+from featsel_mlflow.wrapper.trials.choice import reference
+from featsel_mlflow.wrapper.trials.race import Race
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 BATCH = 2
 PATIENCE = 14  # trials in a row that leave the choice alone, after which the search has converged

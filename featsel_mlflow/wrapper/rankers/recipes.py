@@ -8,9 +8,10 @@ import numpy as np
 
 from featsel_mlflow.filters import methods
 from featsel_mlflow.filters.ranking import best_first
-from featsel_mlflow.wrapper import l1, stepwise
-from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.models import MODELS, Linear
+from featsel_mlflow.wrapper.evaluation.estimators import Linear
+from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.evaluation.models import MODELS
+from featsel_mlflow.wrapper.rankers import l1, stepwise
 
 # (fold, candidates, how many) → the best of the candidates, best first. Forced columns come on top.
 Ranker = Callable[[Fold, np.ndarray, int], np.ndarray]

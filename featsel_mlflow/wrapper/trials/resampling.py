@@ -4,9 +4,9 @@ import numpy as np
 
 from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.tables.folds import Folds
-from featsel_mlflow.wrapper.fitting import Problem
-from featsel_mlflow.wrapper.metrics import defined_mean
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.evaluation.fitting import Problem
+from featsel_mlflow.wrapper.evaluation.weighted import defined_mean
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 DRAWS = 200
 

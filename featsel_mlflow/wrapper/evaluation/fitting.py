@@ -7,8 +7,8 @@ import numpy as np
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.metrics import Metric
-from featsel_mlflow.wrapper.models import Fitted, Model
+from featsel_mlflow.wrapper.evaluation.metrics import Metric
+from featsel_mlflow.wrapper.evaluation.models import Fitted, Model
 
 
 @dataclass(frozen=True, eq=False)

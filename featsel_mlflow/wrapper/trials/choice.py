@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsel_mlflow.wrapper.resampling import Resampler
-from featsel_mlflow.wrapper.trials import Trial
+from featsel_mlflow.wrapper.trials.resampling import Resampler
+from featsel_mlflow.wrapper.trials.trial import Trial
 
 TOLERANCE = 0.003  # of AUC or R²
 HARM = 0.015  # the loss against all columns, beyond the tolerance, that a list must rule out

@@ -1,0 +1,1 @@
+"""One list on one fold: the models, the metrics, and where the fits run."""

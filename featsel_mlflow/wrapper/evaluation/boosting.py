@@ -1,0 +1,65 @@
+"""The default model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+ROUNDS = 100
+_MOST_HISTOGRAM_MB = 256
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """LightGBM through its native interface, which spares each small fit scikit-learn's checks."""
+
+    classes: int
+    rows: int
+    seed: int
+
+    def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> "_Trees":
+        import lightgbm
+
+        leaf_rows = int(np.clip(self.rows // 6, 2, 20))
+        # On a wide table, making room for leaves that few rows cannot fill takes a fifth of the fit.
+        leaf_mb = X.shape[1] * min(64, len(X) // 3 + 2) * 16 / 2**20
+        parameters = {
+            "objective": {0: "regression", 2: "binary"}.get(self.classes, "multiclass"),
+            "num_class": self.classes if self.classes > 2 else 1,
+            "num_leaves": 15,
+            "max_bin": 63,
+            "min_data_in_leaf": leaf_rows,
+            # At LightGBM's defaults, a small table could never split on a category.
+            "min_data_per_group": int(np.clip(self.rows // 15, 2, 100)),
+            "cat_smooth": float(np.clip(self.rows / 100, 1, 10)),
+            "histogram_pool_size": max(1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)),
+            "force_col_wise": True,
+            "metric": "None",
+            "num_threads": 1,
+            "seed": self.seed,
+            "verbose": -1,
+        }
+        # LightGBM holds the target in float32, where an offset would swamp it.
+        centre, unit = (0.0, 1.0) if self.classes else (y.mean(), y.std() or 1.0)
+        categories = np.flatnonzero(levels).tolist()
+        dataset = lightgbm.Dataset(X, (y - centre) / unit, categorical_feature=categories, params=parameters)
+        booster = lightgbm.Booster(parameters, dataset)
+        for _ in range(ROUNDS):
+            if booster.update():
+                break
+        importances = booster.feature_importance("gain")
+        booster = lightgbm.Booster(model_str=booster.model_to_string())  # frees the histograms
+        return _Trees(booster, self.classes, centre, unit, importances)
+
+
+@dataclass
+class _Trees:
+    booster: Any
+    classes: int
+    centre: float
+    unit: float
+    importances: np.ndarray | None
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        out = self.booster.predict(X, num_threads=1)
+        return np.column_stack([1 - out, out]) if self.classes == 2 else out * self.unit + self.centre

@@ -1,0 +1,1 @@
+"""From finished trials to the result: the estimate, reasons, importances and stability."""

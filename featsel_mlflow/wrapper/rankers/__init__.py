@@ -1,0 +1,1 @@
+"""Every way to shorten a list within a fold."""

@@ -1,0 +1,1 @@
+"""Which lists are tried, in what order, and which one wins."""
