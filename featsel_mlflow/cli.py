@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from featsel_mlflow import __version__
-from featsel_mlflow.errors import InputError, LoggingError, unknown
+from featsel_mlflow.errors import InputError, InputWarning, LoggingError, unknown
 from featsel_mlflow.settings import FileSettings, FilterRun, SearchRun, as_text, checked
 
 Arguments = argparse.Namespace
-REFERENCE = "a run's id, runs:/ID or models:/name@alias"
+REFERENCE = "a run's id or its first characters, runs:/ID, models:/name@alias or latest"
 
 # MLflow's defaults suit a patient script: a lost server would hold the results up for minutes.
 _MLFLOW_DEFAULTS = {
@@ -26,12 +26,13 @@ _MLFLOW_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
+_warned: set[tuple[str, int]] = set()
 
 
 def launch() -> NoReturn:
     """The process's entry. Collecting the libraries' long-lived objects would take a fifth of a short run."""
     gc.set_threshold(200_000)
-    warnings.showwarning = _show_warning
+    warnings.showwarning = _show_warning  # type: ignore[assignment]
     status = main()
     gc.freeze()
     sys.exit(status)
@@ -62,9 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *place: Any, **where: Any) -> None:
-    """A line of our source would tell the user nothing."""
-    print(f"Warning: {message}", file=sys.stderr)
+def _show_warning(message: Warning | str, category: type[Warning], file: str, line: int, *_: Any) -> None:
+    """Without its line of source. A model may warn in each of hundreds of fits, and once is enough."""
+    if category is InputWarning:
+        print(f"Warning: {message}", file=sys.stderr)
+    elif (file, line) not in _warned:
+        _warned.add((file, line))
+        print(f"{category.__name__}: {message}", file=sys.stderr)
 
 
 def _run(arguments: Arguments) -> int:

@@ -4,10 +4,14 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
+import psutil
 import pytest
 
+from featsel_mlflow import InputError
 from tests.support import servers
 from tests.support.commands import QUICK, ROOT, Project
 from tests.support.tables import is_the_signal
@@ -69,6 +73,25 @@ def test_an_installed_package_runs_outside_the_checkout(project, repository, sou
     done = project.run(site / "bin" / "featsel", "run", "table.csv", "--target", "y", *QUICK)
     assert is_the_signal(project.load(done.run_id)) and (site / "featsel_mlflow" / "py.typed").exists()
     assert (project.artifacts(done.run_id) / "report.html").exists()
+
+
+def test_a_caller_with_an_older_mlflow_gets_its_list_and_keeps_its_store(project):
+    """The entry point has our MLflow. The caller has an older one, and borrows our other packages."""
+    venv.create(project.folder / "caller", symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", vars={"base": project.folder / "caller"})
+    python = Path(paths["scripts"]) / "python"
+    project.run("uv", "pip", "install", "-q", "--no-deps", "--python", python, "mlflow==3.10.0")
+    (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    parameters = [f"-P{name}={value}" for name, value in PARAMETERS.items()]
+    done = project.run(python, "-m", "mlflow", "run", ROOT, "--env-manager", "local", *parameters)
+    load = re.search(r"Load: +(.*)", done)[1]
+    loaded = project.run(python, "-c", f"import mlflow; print(*{load})").splitlines()[-1]
+    assert is_the_signal(loaded.split())
+    with pytest.raises(InputError, match="another version"):  # so the store is still the caller's
+        project.load(done.run_id)
+    assert not [
+        each for each in psutil.process_iter(["cmdline"]) if str(python) in (each.info["cmdline"] or [])
+    ]
 
 
 @slow

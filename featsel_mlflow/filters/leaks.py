@@ -4,10 +4,10 @@ import numpy as np
 
 from featsel_mlflow.filters import scores
 from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.groups import groupings
 from featsel_mlflow.filters.ranking import best_first
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.decisions import Decision
-from featsel_mlflow.tables.screening import named_like_an_id
 
 LEADING = 10
 LEAST_ROWS = 30  # with fewer, a perfect fit is too often luck
@@ -22,13 +22,12 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str
     if data.target is None or data.table.rows < LEAST_ROWS:
         return data, evidence, []
     leaks, warnings = _recodings(evidence), []
-    for column, purity in _repeated_ids(evidence) if data.groups is None else []:
-        name = data.table.names[column]
+    for name, purity, labels in groupings(data.table, data.target) if data.groups is None else []:
         advice = f"If its rows belong together, set group={name}: scores are too high without it."
-        if purity > 0.999 and name not in data.forced_names:
+        if labels and purity > 0.999 and name not in data.forced_names:
             leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
             advice += " It was set aside; if it is a real category, name it in keep."
-        warnings.append(f"{name!r} looks like an id whose rows share a target. {advice}")
+        warnings.append(f"{name!r} looks like an id whose rows have similar targets. {advice}")
     leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
     if leaks:
         data = data.without(leaks)
@@ -50,30 +49,6 @@ def _recodings(evidence: Evidence) -> list[Decision]:
             same = np.array_equal(x, y) or np.array_equal(x, y.max() - y)
         if same:
             found.append(Decision(table.names[column], "screen", "recodes the target"))
-    return found
-
-
-def _repeated_ids(evidence: Evidence) -> list[tuple[int, float]]:
-    """Many-valued labels whose rows share a target, each with the share of variance it explains."""
-    table, target, found = evidence.table, evidence.target, []
-    for column, name in enumerate(table.names):
-        if table.levels[column] < 20 and not named_like_an_id(name):
-            continue
-        present = ~np.isnan(table.values[column])
-        values, level, sizes = np.unique(table.values[column][present], False, True, True)
-        if len(sizes) < 20 or len(sizes) > present.sum() / 1.5 or present.mean() < 0.8 or (values % 1).any():
-            continue
-        y = target.values[present]
-        if target.classify:  # Gini impurity is the variance of class indicators
-            cells, counts = np.unique(level * target.class_count + y, return_counts=True)
-            within = len(y) - (counts**2 / sizes[(cells // target.class_count).astype(int)]).sum()
-            total = len(y) - (np.bincount(y.astype(int)) ** 2).sum() / len(y)
-        else:
-            within = ((y - (np.bincount(level, y) / sizes)[level]) ** 2).sum()
-            total = y.var() * len(y)
-        purity = 1 - within / (len(y) - len(sizes)) / (total / (len(y) - 1)) if total else 0
-        if purity >= 0.9:
-            found.append((column, float(purity)))
     return found
 
 

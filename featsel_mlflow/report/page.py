@@ -60,7 +60,9 @@ def _summary(result: Selection, most: int) -> dict[str, Any]:
         )
     return {
         "result": result,
-        "search": isinstance(result, SearchResult),
+        "scale": summary.Scale(result.metric) if isinstance(result, SearchResult) else None,
+        "setting": summary.setting(result),
+        "notes": summary.notes(result),
         "verdict": summary.verdict(result),
         "cautions": summary.cautions(result),
         "chosen": chosen.head(most).to_dict("records"),

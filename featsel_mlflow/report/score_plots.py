@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
+from featsel_mlflow.report.summary import Scale, threshold_text
 from featsel_mlflow.report.summary import figure as number
-from featsel_mlflow.report.summary import threshold_text
 from featsel_mlflow.wrapper.findings.result import SearchResult
 
 FOLLOWED_CLUSTERS = 10
@@ -26,20 +26,20 @@ def _searched(result: object) -> bool:
 @style.styled
 def thresholds(result: SearchResult) -> Figure:
     """Score and list size when clustering alone does the selecting."""
-    trials = result.sweep
+    trials, scale = result.sweep, Scale(result.metric)
     places = np.arange(len(trials))
     figure = style.Picture((10, 3.7))
     score, size = (style.panel(figure, left, 0.6, 4, 2.7) for left in (0.9, 5.8))
     score.errorbar(
         places,
-        trials.cv_score,
+        scale.sign * trials.cv_score,
         trials.difference_error.clip(upper=1e30),
         fmt="o-",
         color=style.BLUE,
         capsize=3,
     )
-    score.axhline(result.cv.baseline, color=style.GREY, linestyle="--", linewidth=1)
-    score.set(ylabel=result.metric, title="Score, ± the error of its gap to all columns")
+    score.axhline(scale.sign * result.cv.baseline, color=style.GREY, linestyle="--", linewidth=1)
+    score.set(ylabel=scale.name, title="Score, ± the error of its gap to all columns")
     size.bar_label(
         size.bar(places, trials.n_features.to_numpy(float), color=style.BLUE, width=0.6), fmt="{:,.0f}"
     )
@@ -56,15 +56,16 @@ def thresholds(result: SearchResult) -> Figure:
 @style.styled
 def frontier(result: SearchResult) -> Figure:
     """Every complete trial's score against its size, and the best of each size."""
-    trials = result.trials[result.trials.state == "complete"].astype({"n_features": float})
+    trials = _as_quoted(result).query("state == 'complete'")
     figure = style.Picture((10, 3.9))
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
     front = trials[trials.frontier].sort_values("n_features")
     axes.plot(front.n_features, front.cv_score, color=style.INK, linewidth=1, label="best of each size")
     _draw_trials(axes, result, trials, "n_features")
     axes.set(xscale="log", xlabel="columns", title="Score against size")
-    ticks = np.unique(np.geomspace(trials.n_features.min(), trials.n_features.max(), 7).round())
-    axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
+    narrow = trials.n_features.max() <= 10 * trials.n_features.min()
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True) if narrow else LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_locator(NullLocator())
     return figure
 
@@ -72,20 +73,17 @@ def frontier(result: SearchResult) -> Figure:
 @style.logged("history", _searched)
 @style.styled
 def history(result: SearchResult) -> Figure:
-    """Optuna's trials in order. A pruned one shows the score of its first folds."""
-    trials, figure = result.trials, style.Picture((10, 3.9))
+    """Optuna's trials in order."""
+    trials, figure, sign = _as_quoted(result), style.Picture((10, 3.9)), Scale(result.metric).sign
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
     complete, pruned = (trials[trials.state == state] for state in ("complete", "pruned"))
-    axes.step(
-        complete.trial,
-        complete.cv_score.cummax(),
-        where="post",
-        color=style.INK,
-        linewidth=1,
-        label="best so far",
-    )
-    if len(pruned):
-        axes.plot(pruned.trial, pruned.cv_score, "x", color=style.GREY, label="pruned")
+    best = sign * (sign * complete.cv_score).cummax()
+    axes.step(complete.trial, best, where="post", color=style.INK, linewidth=1, label="best so far")
+    if len(pruned):  # their few folds may be easy or hard ones, so only the gap to all columns compares
+        longest = (complete.cv_score - complete.difference).iloc[0]
+        axes.plot(
+            pruned.trial, longest + pruned.difference, "x", color=style.GREY, label="pruned: a rough score"
+        )
     _draw_trials(axes, result, complete, "trial")
     axes.set(xlabel="trial", title="The study's history")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -102,7 +100,8 @@ def importances(result: SearchResult) -> Figure:
     kinds = {
         "model_importance": "The model's own importance",
         "permutation_importance": (
-            f"{result.metric} lost on held-out rows when shuffled  (◆ a whole cluster at once, ± its spread)"
+            f"{Scale(result.metric).worsened} on held-out rows when shuffled  "
+            "(◆ a whole cluster at once, ± its spread)"
         ),
     }
     kinds = {kind: title for kind, title in kinds.items() if table[kind].notna().any()}
@@ -135,7 +134,9 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     left = style.margin(texts, 9)
     axes = style.panel(figure, left, 0.4, 3.4 - left, 2.8)
     _draw_bars(axes, texts, table.permutation_importance, table.permutation_importance_std)
-    figure.suptitle(f"{result.metric} lost when shuffled, at {threshold_text(threshold)}", size=10)
+    figure.suptitle(
+        f"{Scale(result.metric).worsened} when shuffled, at {threshold_text(threshold)}", size=10, wrap=True
+    )
     return figure
 
 
@@ -160,6 +161,11 @@ def scores(result: FilterResult) -> Figure:
     return figure
 
 
+def _as_quoted(result: SearchResult) -> pd.DataFrame:
+    trials, sign = result.trials.astype({"n_features": float}), Scale(result.metric).sign
+    return trials.assign(cv_score=sign * trials.cv_score, difference=sign * trials.difference)
+
+
 def _sweep_labels(sweep: pd.DataFrame) -> list[str]:
     return ["all" if row.role == "baseline" else threshold_text(row.threshold) for row in sweep.itertuples()]
 
@@ -170,7 +176,14 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
     ):
         marker = _MARKERS[(place + place // 6) % 6]
         colour = style.COLOURS[place % 6]
-        axes.plot(some[x], some.cv_score, marker, color=colour, label=name, markersize=5)
+        axes.plot(
+            some[x][some.safe], some.cv_score[some.safe], marker, color=colour, label=name, markersize=5
+        )
+        axes.plot(some[x], some.cv_score, marker, color=colour, markersize=5, markerfacecolor="none")
+    if not trials.safe.all():
+        axes.plot(
+            [], [], "o", color=style.GREY, markersize=5, markerfacecolor="none", label="hollow: may lose"
+        )
     chosen = trials[trials.chosen]
     baseline = trials.cv_score[trials.role == "baseline"]
     axes.plot(
@@ -184,7 +197,7 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
     )
     for score in baseline:
         axes.axhline(score, color=style.GREY, linestyle="--", linewidth=1, label="all columns")
-    axes.set_ylabel(result.metric)
+    axes.set_ylabel(Scale(result.metric).name)
     axes.margins(y=0.08)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
 

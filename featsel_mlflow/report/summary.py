@@ -1,14 +1,30 @@
 """A result in a few sentences, for the terminal, the page and MLflow's description."""
 
 import math
+from pathlib import PurePath
 
 from featsel_mlflow.errors import counted
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.wrapper.findings.result import SearchResult
 
+UNSTABLE = 0.5  # Nogueira's index by cluster
+
+
+class Scale:
+    """A metric as people quote it. Inside, and in MLflow, errors are negated so that higher is better."""
+
+    def __init__(self, metric: str):
+        self.name = metric.removeprefix("neg_")
+        self.sign = 1 if self.name == metric else -1
+        self.label = self.name if self.sign == 1 else f"{self.name} (lower is better)"
+        self.worsened = f"{self.name} {'lost' if self.sign == 1 else 'added'}"
+
+    def text(self, score: float) -> str:
+        return figure(self.sign * score + 0.0)
+
 
 def summary(result: Selection) -> list[str]:
-    return [*(f"Warning: {line}" for line in cautions(result)), *result.notes, *verdict(result)]
+    return [*(f"Warning: {line}" for line in cautions(result)), *notes(result), *verdict(result)]
 
 
 def cautions(result: Selection) -> list[str]:
@@ -18,11 +34,36 @@ def cautions(result: Selection) -> list[str]:
     if isinstance(result, SearchResult):
         if result.estimate.low <= result.chance:
             lines.append(
-                f"Nothing beats chance: the interval reaches {figure(result.chance)}, the score of "
-                "using no column at all. Do not read meaning into this list."
+                f"Nothing beats chance: the interval reaches {Scale(result.metric).text(result.chance)}, "
+                "the score of using no column at all. Do not read meaning into this list."
             )
         if result.ranker is None and result.threshold is None and not result.partial:
             lines.append("No shorter list matches all columns, so every usable column is kept.")
+        if not result.safe:
+            lines.append(
+                "No list within max_features is sure to match all columns. This is the best one tried."
+            )
+    return lines
+
+
+def notes(result: Selection) -> list[str]:
+    """What else explains the list."""
+    lines = list(result.notes)
+    if not isinstance(result, SearchResult) or result.estimate.low <= result.chance:
+        return lines
+    trials, size = result.trials, len(result.features)
+    close = (trials.state == "complete") & ~trials.safe & (trials.difference >= -result.tolerance)
+    for trial in trials[close & (trials.n_features <= 0.75 * size)].nsmallest(1, "n_features").itertuples():
+        score = Scale(result.metric).text(trial.cv_score)
+        lines.append(
+            f"A list of {trial.n_features:,} scored {score}, but these rows cannot rule out that it loses. "
+            f"To take that risk, set max_features={trial.n_features}."
+        )
+    if result.cluster_stability < UNSTABLE:
+        lines.append(
+            f"The folds often chose other columns (stability {result.cluster_stability:.2f}), so this list "
+            "is one of many that would do."
+        )
     return lines
 
 
@@ -31,20 +72,28 @@ def verdict(result: Selection) -> list[str]:
     task = f" for {result.target!r} ({result.task})" if result.target else ""
     lines = [f"{kept}{task}: {recipe(result)}."]
     if isinstance(result, SearchResult):
-        estimate = result.estimate
+        scale, (expected, *ends) = Scale(result.metric), result.estimate
+        (chosen, baseline), (low, high) = map(scale.text, result.cv), map(scale.text, ends[:: scale.sign])
         lines.append(
-            f"Cross-validated {result.metric} {figure(result.cv.chosen)}, against a baseline of "
-            f"{figure(result.cv.baseline)} with all {len(result.structure.leaves):,} usable columns."
+            f"Cross-validated {scale.label} {chosen}, against a baseline of {baseline} with all "
+            f"{len(result.structure.leaves):,} usable columns."
         )
-        lines.append(
-            f"Expect {figure(estimate.score)} on new rows (95% interval {figure(estimate.low)} to "
-            f"{figure(estimate.high)})."
-        )
+        lines.append(f"Expect {scale.text(expected)} on new rows (95% interval {low} to {high}).")
         if result.test:
-            lines[-1] += (
-                f" On test_data: {figure(result.test.chosen)}, against {figure(result.test.baseline)}."
-            )
+            lines[-1] += " On test_data: {}, against {}.".format(*map(scale.text, result.test))
     return lines
+
+
+def setting(result: Selection) -> str:
+    """What the list was chosen on and judged by."""
+    given = result.settings
+    parts = [given.get("data") and PurePath(given["data"]).name, counted(result.source.rows, "row")]
+    if isinstance(result, SearchResult):
+        splits = counted(int(result.trials.folds.max()), "fold")
+        splits += f" in the order of {given['time']!r}" if given["time"] else ""
+        splits += f" that keep each {given['group']!r} together" if given["group"] else ""
+        parts += [given["model"], splits]
+    return " · ".join(filter(None, parts))
 
 
 def recipe(result: Selection) -> str:

@@ -124,14 +124,16 @@ def _forward_in_time(
 def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
     """The user's splits refer to the user's order of rows."""
     order = np.argsort(data.origins)
-    if hasattr(folds, "split"):
-        groups = () if data.groups is None else (data.groups[order],)
-        place = order
-        folds = folds.split(data.table.values.T[order], target.values[order], *groups)
-    else:
-        place = np.full(data.source.rows, -1)
-        place[data.origins] = np.arange(len(order))
-    return [Split(*(np.sort(place[side][place[side] >= 0]) for side in split)) for split in folds]
+    try:
+        if hasattr(folds, "split"):
+            groups = () if data.groups is None else (data.groups[order],)
+            place, splits = order, folds.split(data.table.values.T[order], target.values[order], *groups)
+        else:
+            place, splits = np.full(data.source.rows, -1), folds
+            place[data.origins] = np.arange(len(order))
+        return [Split(*(np.sort(place[side][place[side] >= 0]) for side in split)) for split in splits]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"The splitter or splits in folds do not fit this table: {error}") from error
 
 
 def _can_score(target: Target, split: Split) -> bool:

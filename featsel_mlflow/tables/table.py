@@ -77,7 +77,10 @@ class Table:
             known = like.labels.get(name) if like else None
             if known is not None or is_category(column):
                 if like is not None and known is None:
-                    raise InputError(f"Column {name!r} holds text in one table and numbers in the other.")
+                    kind = "dates. Write them as YYYY-MM-DD" if name in like.dates else "numbers"
+                    raise InputError(
+                        f"Column {name!r} is text in the second table, but in the first holds {kind}."
+                    )
                 values[position], labels[name] = category_codes(column, known)
                 levels[position] = len(labels[name])
             else:

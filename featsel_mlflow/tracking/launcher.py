@@ -17,6 +17,11 @@ def launcher() -> psutil.Process | None:
     return next((parent for parent in psutil.Process().parents() if not _only_passes_on(parent)), None)
 
 
+def working_folder() -> Path:
+    """Where the user typed the command. `mlflow run` starts us in the project's folder instead."""
+    return Path(caller.cwd()) if (caller := launcher()) else Path.cwd()
+
+
 def launchers_python() -> Path | None:
     """Its Python, if that is not ours, as when it has built our environment with conda or uv."""
     if (caller := launcher()) is None:

@@ -10,12 +10,13 @@ from typing import Any
 import mlflow
 from mlflow.entities import Run
 
-from featsel_mlflow.errors import InputError, unknown
+from featsel_mlflow.errors import InputError, unknown, warn
 from featsel_mlflow.tracking.quiet import no_progress_bar
 from featsel_mlflow.tracking.runs import KIND, PARENT, RESUMED_BY, ROLE, STATUS, children, parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
 READABLE_FORMATS = (1,)
+LATEST = "latest"
 
 
 def load_features(
@@ -80,12 +81,14 @@ def load_selection(
             f"Run {run.info.run_id} has a list in format {content.get('format')}. Upgrade "
             "featsel-mlflow to read it."
         )
+    if reference in (None, LATEST) and content["target"] is None:
+        warn(f"The latest run, {run.info.run_id}, was given no target, so its list may hold yours.")
     return content | {"run_id": run.info.run_id}
 
 
 def find_run(store: Store, reference: str | None, experiment: str | None = None) -> Run:
     """A run that was resumed stands for the run that continued it."""
-    if reference is None:
+    if reference in (None, LATEST):
         return _latest(store, experiment)
     if experiment is not None:
         raise InputError("Give a run or an experiment, not both.")
@@ -93,10 +96,21 @@ def find_run(store: Store, reference: str | None, experiment: str | None = None)
     with store.asking_for(f"the run {reference}"):
         if model := re.fullmatch(r"models:/([^@/]+)(?:([@/])([^/]+))?/?", str(reference)):
             run_id = _run_of_model(store, *model.groups())
+        elif re.fullmatch(r"[0-9a-f]{4,31}", run_id):
+            run_id = _completed(store, run_id)
         run = store.client.get_run(run_id)
         while RESUMED_BY in run.data.tags:
             run = store.client.get_run(run.data.tags[RESUMED_BY])
     return run
+
+
+def _completed(store: Store, start: str) -> str:
+    """The id that begins this way, or the text itself if none does."""
+    experiments = [each.experiment_id for each in store.client.search_experiments()]
+    found = store.client.search_runs(experiments, f"attributes.run_id LIKE '{start}%'", max_results=2)
+    if len(found) > 1:
+        raise InputError(f"Several runs begin with {start}. Give more of the id.")
+    return str(found[0].info.run_id) if found else start
 
 
 def _run_of_model(store: Store, name: str, mark: str | None, which: str | None) -> str:

@@ -3,12 +3,15 @@
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import mlflow
 from mlflow.entities import Run, RunStatus, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.tracking import fluent
 from mlflow.tracking.context.registry import resolve_tags
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 
 from featsel_mlflow import __version__
 from featsel_mlflow.errors import InputError, without_credentials
@@ -73,6 +76,13 @@ def parent_of(store: Store, run: Run) -> Run:
 def link(store: Store, run: Run, base: str | None = None) -> str:
     compare = run.data.tags.get(KIND) == "search"
     return f"{base or store.ui}/{view.path_to(run.info.experiment_id, run.info.run_id, compare)}"
+
+
+def report_address(store: Store, run: Run) -> str:
+    """The page itself if it is a file here, and otherwise its place in the UI."""
+    if is_local_uri(run.info.artifact_uri, is_tracking_or_registry_uri=False):
+        return str(Path(local_file_uri_to_path(run.info.artifact_uri)) / "report.html")
+    return f"{store.ui}/{view.path_to(run.info.experiment_id, run.info.run_id, compare=False)}"
 
 
 def _experiment_id(store: Store, name: str | None) -> str:

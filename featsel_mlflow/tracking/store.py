@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from featsel_mlflow.errors import InputError, without_credentials
 from featsel_mlflow.tracking.guards import guarded, is_server, sqlite_file
-from featsel_mlflow.tracking.launcher import launcher
+from featsel_mlflow.tracking.launcher import working_folder
 
 LOCAL_UI = "http://127.0.0.1:5000"
 
@@ -60,12 +60,8 @@ def open_store(uri: str | None = None, create: bool = False) -> Store:
 
 
 def absolute(uri: str) -> str:
-    """`mlflow run` starts us in the project's folder, but a relative database is in the caller's."""
     path = sqlite_file(uri)
-    if path is None or path.is_absolute():
-        return uri
-    folder = Path(caller.cwd()) if (caller := launcher()) else Path.cwd()
-    return f"sqlite:///{(folder / path).as_posix()}"
+    return uri if path is None or path.is_absolute() else f"sqlite:///{(working_folder() / path).as_posix()}"
 
 
 def download(uri: str, folder: str) -> Path:

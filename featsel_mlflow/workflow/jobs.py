@@ -1,9 +1,11 @@
 """`featsel run` and `featsel filter`: read the table, check the input, and select in a tracked run."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import pandas as pd
@@ -14,7 +16,9 @@ from featsel_mlflow.filters.job import prepare_filter, resolve_criterion, run_fi
 from featsel_mlflow.filters.partitioned.preparation import prepare_partitioned
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.parallel import thread_limit
+from featsel_mlflow.report.summary import Scale
 from featsel_mlflow.settings import FilterRun, SearchRun
+from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.workflow import terminal, workspace
 from featsel_mlflow.workflow.interrupts import Interrupt
 from featsel_mlflow.wrapper.preparation import prepare_search
@@ -25,16 +29,19 @@ Run = TypeVar("Run", SearchRun, FilterRun)
 
 def search_job(settings: SearchRun) -> int:
     settings = workspace.resumed_settings(settings) if settings.resume else settings
+    if ":" in settings.model:  # a module of the user's own, in the folder they typed in
+        sys.path.append(str(working_folder()))
     with _collected_warnings() as cautions:
         frame, resolved = _read(settings)
         if resolved.target is None:
             raise InputError(
                 "Name the column to predict with target. To select without one, use the filter entry point."
             )
-        test = (sources.read(settings.test_data, settings), None) if settings.test_data else None
+        with _collected_warnings("In test_data: ") as test_cautions:
+            test = (sources.read(settings.test_data, settings), None) if settings.test_data else None
         search = prepare_search(frame, None, resolved, test=test)
     del frame
-    search = replace(search, warnings=cautions + search.warnings)
+    search = replace(search, warnings=cautions + test_cautions + search.warnings)
     fingerprint = search.problem.data.source.fingerprint
     if settings.resume:
         workspace.check_same_data(settings, fingerprint)
@@ -42,7 +49,8 @@ def search_job(settings: SearchRun) -> int:
 
     def work(run_id: str, stop: Interrupt) -> Selection:
         folder = workspace.begin(run_id, settings, fingerprint)
-        return run_search(search, Oversight(terminal.show_trial, stop, folder))
+        show = partial(terminal.show_trial, Scale(search.problem.metric.name))
+        return run_search(search, Oversight(show, stop, folder))
 
     from featsel_mlflow.workflow.tracked import tracked  # bad input need not wait for MLflow to load
 
@@ -77,7 +85,7 @@ def _read(settings: Run) -> tuple[pd.DataFrame, Run]:
 
 
 @contextmanager
-def _collected_warnings() -> Iterator[list[str]]:
+def _collected_warnings(prefix: str = "") -> Iterator[list[str]]:
     """A list that gets our own warnings on exit, for the summary. Others go where they always go."""
     ours: list[str] = []
     with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
@@ -85,5 +93,5 @@ def _collected_warnings() -> Iterator[list[str]]:
     for each in caught:
         if each.category is not InputWarning:
             warnings.showwarning(each.message, each.category, each.filename, each.lineno)
-        elif str(each.message) not in ours:
-            ours.append(str(each.message))
+        elif (line := f"{prefix}{each.message}") not in ours:
+            ours.append(line)

@@ -34,8 +34,9 @@ def log_search(
     return run_id
 
 
-def publish(store: Store, run_id: str, result: Selection, data_name: str, status: str = "FINISHED") -> str:
-    """Returns the link that opens the run."""
+def publish(
+    store: Store, run_id: str, result: Selection, data_name: str, status: str = "FINISHED"
+) -> runs.Run:
     folder = workspace(run_id) / "results"
     for failure in write_record(result, folder, run_id, without_credentials(data_name)):
         warn(failure)
@@ -52,17 +53,17 @@ def log_later(reference: str) -> tuple[str, str]:
         run_id = runs.start_run(store, record["kind"], record["parameters"].get("experiment"), adopt=False)
         if (page := folder / "artifacts" / "report.html").exists():
             page.write_bytes(page.read_bytes().replace(record["run_id"].encode(), run_id.encode()))
-    return run_id, _log(store, run_id, folder, "FINISHED")
+    return run_id, runs.link(store, _log(store, run_id, folder, "FINISHED"))
 
 
-def _log(store: Store, run_id: str, folder: Path, status: str) -> str:
+def _log(store: Store, run_id: str, folder: Path, status: str) -> runs.Run:
     record = read_record(folder)
     earlier = record["parameters"].get("resume")
     try:
         log_record(store, run_id, folder, status)
         if earlier:
             runs.mark_resumed(store, earlier, run_id)
-        link = runs.link(store, store.client.get_run(run_id))
+        run = store.client.get_run(run_id)
     except Exception as error:  # a server, database or artifact store can fail in many ways
         runs.end_run(store, run_id, "FAILED")
         raise LoggingError(
@@ -73,4 +74,4 @@ def _log(store: Store, run_id: str, folder: Path, status: str) -> str:
     shutil.rmtree(own / "results" if record["status"] == "partial" else own, ignore_errors=True)  # to resume
     if earlier:
         shutil.rmtree(workspace(earlier), ignore_errors=True)
-    return link
+    return run

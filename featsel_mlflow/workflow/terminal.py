@@ -22,12 +22,12 @@ def describe(data: Dataset, cautions: list[str]) -> None:
         say(f"Warning: {line}")
 
 
-def show_trial(trial: Trial) -> None:
+def show_trial(scale: summary.Scale, trial: Trial) -> None:
     threshold, ranker, _ = trial.recipe
     steps = [] if threshold is None else [f"threshold {summary.threshold_text(threshold)}"]
     recipe = ", ".join(steps + ([ranker] if ranker else [])) or "all columns"
     size = counted(trial.size or len(trial.lists[0]), "column") if trial.scores else ""
-    outcome = summary.figure(trial.score) if trial.state == "complete" else trial.state
+    outcome = scale.text(trial.score) if trial.state == "complete" else trial.state
     restored = "  (from the earlier run)" if trial.restored else ""
     say(
         f"  trial {trial.number:<3} {recipe:<35} {size:>14}  {outcome}{restored}",

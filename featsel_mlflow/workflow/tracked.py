@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from featsel_mlflow.errors import Stopped
+from featsel_mlflow.errors import Stopped, listed
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report.summary import summary
 from featsel_mlflow.settings import RunSettings
@@ -35,14 +35,15 @@ def tracked(kind: str, settings: RunSettings, work: Callable[[str, Interrupt], S
         say("Drawing and logging")
         try:
             status = "KILLED" if interrupted else "FINISHED"
-            link = publish(store, run_id, result, settings.data or "breast_cancer", status)
+            run = publish(store, run_id, result, settings.data or "breast_cancer", status)
         finally:
             print("", *summary(result), sep="\n")
-    print("", *_next_steps(store, run_id, link, bool(result.partial)), sep="\n", flush=True)
+    print("", *_next_steps(store, run, result), sep="\n", flush=True)
     return stop.exit_status if interrupted else 0
 
 
-def _next_steps(store: Store, run_id: str, link: str, partial: bool) -> list[str]:
+def _next_steps(store: Store, run: runs.Run, result: Selection) -> list[str]:
+    run_id, link, partial = run.info.run_id, runs.link(store, run), bool(result.partial)
     if launchers_python():  # then the user has MLflow at hand, but perhaps not this package
         ui = f"mlflow ui --backend-store-uri {shlex.quote(store.name)}"
         load = f'mlflow.artifacts.load_dict("runs:/{run_id}/features.json")["features"]'
@@ -52,5 +53,11 @@ def _next_steps(store: Store, run_id: str, link: str, partial: bool) -> list[str
         load = f"featsel features {run_id}"
         load += " --allow-partial" if partial else f', or in Python load_features("{run_id}")'
         resume = f"featsel run --resume {run_id}"
-    see = link if store.served else f"{ui}, then {link}"
-    return [f"Run:   {run_id}", f"See:   {see}", *[f"Go on: {resume}"] * partial, f"Load:  {load}"]
+    return [
+        f"List:  {listed(result.features, 12)}",
+        f"Run:   {run_id}",
+        f"Read:  {runs.report_address(store, run)}",
+        f"See:   {link if store.served else f'{ui}, then {link}'}",
+        *[f"Go on: {resume}"] * partial,
+        f"Load:  {load}",
+    ]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import InputError, listed
+from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.tables.names import find_column
-from featsel_mlflow.tables.rows import sample_rows
+from featsel_mlflow.tables.rows import record_ids, sample_rows
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.wrapper.evaluation.fitting import Problem
 from featsel_mlflow.wrapper.evaluation.fold import Fold
@@ -29,6 +29,7 @@ CONFIRMING_FOLDS = 3
 class TestRows(NamedTuple):
     table: Table
     y: np.ndarray
+    warnings: list[str]
 
 
 def search_rows(columns: int) -> int:
@@ -84,8 +85,19 @@ def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, data: Dataset) -> T
     known = np.flatnonzero(~np.isnan(values))
     if len(np.unique(values[known])) < 2:
         raise InputError(f"In test_data, the target {target.name!r} does not vary, so no score is defined.")
+    table, values = (
+        Table.from_frame(frame[list(data.table.names)].iloc[known], like=data.table),
+        values[known],
+    )
+    records = record_ids(np.hstack([data.table.values, table.values]), np.append(target.values, values))
+    new = np.flatnonzero(~np.isin(records[data.table.rows :], records[: data.table.rows]))
+    if len(new) == table.rows:
+        return TestRows(table, values, [])
+    repeated = f"test_data repeats {counted(table.rows - len(new), 'row')} of the table that is searched"
+    if len(np.unique(values[new])) < 2:
+        raise InputError(f"{repeated}, which leaves nothing to test on. Give it a file of other rows.")
     return TestRows(
-        Table.from_frame(frame[list(data.table.names)].iloc[known], like=data.table), values[known]
+        table.take(rows=new), values[new], [f"{repeated}. Only its other {len(new):,} are scored."]
     )
 
 

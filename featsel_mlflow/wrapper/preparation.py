@@ -59,9 +59,10 @@ def prepare_search(
     for ranker in rankers:
         methods.check_method(ranker, data.table, has_target=True)
     test_rows = None if test is None else holdout.read_test_rows(*test, data)
+    warnings += test_rows.warnings if test_rows else []
     data, rest = (data, None) if own_splits else holdout.divide(data, settings.seed)
     problem = Problem(data, metric)
-    model = make_model(settings.model, problem.target, settings.seed)
+    model = make_model(settings.model, problem.target, metric.name, settings.seed)
     folds = make_folds(data, settings.folds, settings.seed)
     return Search(
         settings,

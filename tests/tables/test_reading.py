@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from featsel_mlflow import InputError, InputWarning, read_table
@@ -89,6 +90,10 @@ def test_parquet_read_in_parts_is_whole_and_writable(tmp_path, monkeypatch):
     frame = read_table(tmp_path / "t.parquet")
     pd.testing.assert_frame_equal(frame, CLEAN)
     frame.loc[0, "count"] = 1
+
+
+def test_zstandard(read):
+    pd.testing.assert_frame_equal(read(pa.compress(TEXT.encode(), "zstd", asbytes=True), "t.csv.zst"), CLEAN)
 
 
 def test_no_header(read):

@@ -7,7 +7,15 @@ import mlflow
 import pandas as pd
 import pytest
 
-from featsel_mlflow import FeatureSearch, InputError, load_features, log_search, read_table, use_features
+from featsel_mlflow import (
+    FeatureSearch,
+    InputError,
+    InputWarning,
+    load_features,
+    log_search,
+    read_table,
+    use_features,
+)
 from tests.support.commands import ROOT
 from tests.support.tables import is_the_signal, planted
 
@@ -23,7 +31,12 @@ def test_the_list_loads_and_equals_pythons(finished):
     assert is_the_signal(features)
     assert features == FeatureSearch(target="y").fit(pd.read_csv(finished.folder / "table.csv")).features_
     assert "Kept 2 of 7 columns" in finished.done and f"featsel features {finished.run_id}" in finished.done
+    assert f"Read:  {finished.artifacts(finished.run_id) / 'report.html'}" in finished.done
     assert not (ROOT / "mlflow.db").exists()
+
+
+def test_loading_prints_nothing(finished):
+    assert finished.run(sys.executable, "-c", "import featsel_mlflow; featsel_mlflow.load_features()") == ""
 
 
 def test_the_parent_holds_what_the_interface_promises(finished):
@@ -73,6 +86,7 @@ def test_every_way_to_name_the_list(finished):
     features = finished.load(finished.run_id)
     for reference in (
         f"runs:/{finished.run_id}",
+        finished.run_id[:8],
         "models:/chosen@best",
         "models:/chosen/1",
         "models:/chosen/latest",
@@ -181,3 +195,16 @@ def test_the_filter_entry_point_with_a_relative_store(project):
     assert {"scores.png", "information.png", "information_against_correlation.png"} <= {
         path.name for path in (folder / "plots").iterdir()
     }
+
+
+def test_the_latest_list_warns_if_it_may_hold_the_target(project):
+    project.featsel("filter", "table.csv")
+    with pytest.warns(InputWarning, match="given no target"):
+        assert "y" in project.load("latest")
+
+
+def test_a_model_in_the_callers_folder_is_found_and_warns_only_once(project):
+    source = "from sklearn.linear_model import LogisticRegression\nmodel = LogisticRegression(max_iter=1)\n"
+    (project.folder / "mine.py").write_text(source)
+    done = project.mlflow_run(data="table.csv", target="y", model="mine:model", thresholds=0.9, trials=2)
+    assert "b" in project.load(done.run_id) and done.count("ConvergenceWarning") == 1

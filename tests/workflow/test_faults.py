@@ -13,7 +13,7 @@ import pytest
 from featsel_mlflow import FeatureSearch, InputError
 from tests.support import servers
 from tests.support.commands import QUICK, ROOT, Project, finish, read_until
-from tests.support.tables import is_the_signal, planted
+from tests.support.tables import correlated, is_the_signal, planted
 
 SLOW = ["featsel", "run", "table.csv", "--target", "y", "--model", "tests.support.models:Slow"]
 
@@ -39,6 +39,15 @@ def test_a_signal_keeps_the_finished_trials(project, number):
     assert_partial(project, run_id)
     assert project.client.get_run(run_id).info.status == "KILLED"
     assert len(pd.read_csv(project.artifacts(run_id) / "trials.csv")) >= 8
+
+
+def test_the_filters_stop_at_the_first_signal(project):
+    correlated(2000, 300).to_csv(project.folder / "wide.csv", index=False)
+    process = project.start("featsel", "filter", "wide.csv", "--threshold", "none", "--max-features", 250)
+    run_id = read_until(process, "started in").run_id
+    process.send_signal(signal.SIGINT)
+    assert "Stopped before any list" in finish(process, 130)
+    assert project.client.get_run(run_id).info.status == "KILLED"
 
 
 def test_sigterm_to_mlflow_run_leaves_nothing_alive(project):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 
 from featsel_mlflow import FeatureSearch
@@ -95,3 +96,10 @@ def test_nogueiras_index():
     assert by_column.tolist() == [0.5, 0.5, 1, 0]
     assert nogueira(by_column, 4) == pytest.approx(1 - 4 / 3 * 0.125 / 0.25)
     assert nogueira(by_cluster, 4) == 1 and np.isnan(nogueira(np.ones(3), 4))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "accuracy"])
+def test_near_a_perfect_score_the_interval_has_room_but_stops_at_one(metric):
+    search = FeatureSearch(model="linear", metric=metric).fit(*load_wine(return_X_y=True))
+    low, high = search.estimated_interval_
+    assert 0.9 < low < search.estimated_score_ < high <= 1

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.metrics import f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -166,8 +166,9 @@ def test_a_small_table_can_split_on_a_category():
 
 def test_a_gap_in_test_data_does_not_rename_its_levels():
     table = X.assign(plan=np.select([X.n0 > 2, Y == 1], ["X", "1"], "2"))[["plan", "n1"]]
-    test = table.assign(plan=pd.to_numeric(table.plan, errors="coerce"))
-    assert FeatureSearch(model="linear", test_data=(test, Y), keep="plan").fit(table, Y).test_score_ > 0.95
+    test = table.assign(plan=pd.to_numeric(table.plan, errors="coerce"))[200:]
+    search = FeatureSearch(model="linear", test_data=(test, Y[200:]), keep="plan")
+    assert test.plan.isna().any() and search.fit(table[:200], Y[:200]).test_score_ > 0.95
 
 
 @pytest.mark.parametrize("metric", ["f1", "average_precision"])
@@ -182,3 +183,62 @@ def test_the_rarer_label_is_the_positive_class(metric):
 def test_a_metric_that_needs_every_class_in_every_fold_is_refused():
     with pytest.raises(InputError, match="use fewer folds"):
         FeatureSearch(metric="roc_auc_ovo").fit(X, Y.mask(X.index < 3, 2))
+
+
+def test_rows_that_were_searched_are_not_scored_as_test_data(search):
+    again = FeatureSearch(folds=KFold(5), test_data=split(pd.concat([planted(seed=1), planted()[:150]])))
+    with pytest.warns(InputWarning, match="repeats 150 rows"):
+        assert again.fit(X, Y).test_score_ == search.test_score_
+    with pytest.raises(InputError, match="nothing to test on"):
+        FeatureSearch(test_data=(X, Y)).fit(X, Y)
+
+
+def test_test_rows_that_match_by_chance_are_scored():
+    train, test = ((planted(noise=1, seed=seed) > 0).astype(int) for seed in (0, 1))
+    assert "repeats" not in FeatureSearch(target="y", test_data=test, trials=0).fit(train).summary()
+
+
+def test_dates_that_are_ambiguous_in_test_data_alone_are_named():
+    table = X.assign(day=pd.date_range("2024-01-01", periods=400))
+    test = planted(seed=1).assign(day=["01/02/2025", "02/03/2025"] * 200)
+    with pytest.raises(InputError, match=r"'day'.*YYYY-MM-DD"), pytest.warns(match="day or the month"):
+        FeatureSearch(test_data=split(test)).fit(table, Y)
+
+
+@pytest.mark.parametrize("folds", [GroupKFold(3), [([0, 1], [900])]], ids=["no groups", "no such row"])
+def test_splits_that_do_not_fit_are_named(folds):
+    with pytest.raises(InputError, match="in folds do not fit"):
+        FeatureSearch(folds=folds).fit(X, Y)
+
+
+COUNTS = pd.Series(np.random.default_rng(0).poisson(np.exp(X.a + X.b - 1)))
+
+
+def test_a_deviance_gives_lightgbm_that_objective():
+    options = {"folds": KFold(3), "task": "regression", "trials": 0}
+    found = FeatureSearch(metric="neg_mean_poisson_deviance", **options).fit(X, COUNTS).baseline_score_
+    oracle = LGBMRegressor(**JUDGE.get_params() | {"objective": "poisson"})
+    expected = cross_val_score(
+        oracle, X.sort_index(axis=1), COUNTS, cv=3, scoring="neg_mean_poisson_deviance"
+    )
+    assert found == pytest.approx(expected.mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("metric", ["neg_mean_poisson_deviance", "rmsle"])
+def test_negative_predictions_do_not_fail_a_metric_for_counts(metric):
+    search = FeatureSearch(metric=metric, model="linear", task="regression").fit(X, COUNTS)
+    assert (search.trials_.state != "failed").all() and "b" in search.features_
+
+
+def test_the_summary_quotes_an_error_as_a_positive_number():
+    search = FeatureSearch(model="linear", metric="RMSE").fit(*split(planted(classify=False)))
+    low, high = search.estimated_interval_
+    assert f"root_mean_squared_error (lower is better) {-search.cv_score_:.3f}" in search.summary()
+    assert f"interval {-high:.3f} to {-low:.3f}" in search.summary() and high < 0
+
+
+def test_a_limit_that_costs_score_is_named():
+    search = FeatureSearch(model="linear", max_features=1).fit(X, Y)
+    assert "No list within max_features" in search.summary()
+    assert not search.trials_.set_index("chosen").safe[True]
+    assert "No list within" not in FeatureSearch(model="linear", max_features=3).fit(X, Y).summary()

@@ -12,6 +12,15 @@ from featsel_mlflow.tables.target import Target
 from featsel_mlflow.wrapper.evaluation.models import Fitted
 from featsel_mlflow.wrapper.evaluation.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted
 
+_SHORT_NAMES = {
+    "auc": "roc_auc",
+    "logloss": "neg_log_loss",
+    "mae": "neg_mean_absolute_error",
+    "mse": "neg_mean_squared_error",
+    "rmse": "neg_root_mean_squared_error",
+    "rmsle": "neg_root_mean_squared_log_error",
+}
+_DEVIANCES = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _OF_ONE_CLASS = ("f1", "precision", "recall", "average_precision", "jaccard")
 
 
@@ -21,6 +30,7 @@ class Metric:
     scorer: Any  # None where a weighted form stands in for scikit-learn's
     labels: np.ndarray | None
     note: str | None = None
+    floor: float | None = None  # stands in for predictions of zero or less, if the metric refuses them
 
     @property
     def weighted(self) -> Weighted | None:
@@ -30,11 +40,19 @@ class Metric:
     def unitless(self) -> bool:
         return self.name in ("roc_auc", "roc_auc_ovr", "r2")
 
+    @property
+    def at_most_one(self) -> bool:
+        unbounded = self.name.startswith("neg_") or self.name in (
+            "positive_likelihood_ratio",
+            "mutual_info_score",
+        )
+        return self.name in get_scorer_names() and not unbounded
+
     def score(self, model: Fitted, X: np.ndarray, y: np.ndarray) -> float:
         if self.weighted:
             return self.of_predictions(y, model.predict(X))
         if self.labels is None:
-            return float(self.scorer(_Regressor(model), X, y))
+            return float(self.scorer(_Regressor(model, self.floor), X, y))
         return float(self.scorer(_Classifier(model, self.labels), X, self.labels[y.astype(int)]))
 
     def of_predictions(self, y: np.ndarray, predictions: np.ndarray) -> float:
@@ -56,6 +74,9 @@ def make_metric(metric: Any, target: Target) -> Metric:
     """From a scorer's name or a scorer, tried once so that a misfit fails before the search."""
     if metric is None:
         metric = "roc_auc" if target.classify else "r2"
+    if isinstance(metric, str):
+        metric = _SHORT_NAMES.get(metric.lower(), metric.lower())
+        metric = f"neg_{metric}" if f"neg_{metric}" in get_scorer_names() else metric
     if metric == "roc_auc" and target.class_count > 2:
         metric = "roc_auc_ovr"
     if not isinstance(metric, str):
@@ -69,7 +90,8 @@ def make_metric(metric: Any, target: Target) -> Metric:
         positive = _positive_class(target.classes, target.values)
         codes = np.array([1 - positive, positive])
         note = f"{metric} takes {str(target.classes[positive])!r} as the positive class."
-    made = Metric(metric, None if metric in own else get_scorer(metric), codes, note)
+    floor = target.values.mean() / 100 if metric in _DEVIANCES else 0.0 if "log_error" in metric else None
+    made = Metric(metric, None if metric in own else get_scorer(metric), codes, note, floor)
     try:
         if metric in other:
             raise ValueError("it is meant for the other task")
@@ -97,11 +119,12 @@ class _Constant:
 class _Regressor(RegressorMixin, BaseEstimator):
     """A fitted model in the shape that scorers expect."""
 
-    def __init__(self, model: Fitted):
-        self.model = model
+    def __init__(self, model: Fitted, floor: float | None):
+        self.model, self.floor = model, floor
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model.predict(X)
+        predicted = self.model.predict(X)
+        return predicted if self.floor is None else np.where(predicted > 0, predicted, self.floor)
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):

@@ -28,11 +28,11 @@ def _codes(target: Target) -> np.ndarray | None:
     return np.arange(target.class_count) if target.classify else None
 
 
-def _lightgbm(target: Target, seed: int) -> Model:
-    return Boosting(target.class_count, len(target.values), seed)
+def _lightgbm(target: Target, metric: str, seed: int) -> Model:
+    return Boosting(target.class_count, len(target.values), seed, metric)
 
 
-def _random_forest(target: Target, seed: int) -> Model:
+def _random_forest(target: Target, metric: str, seed: int) -> Model:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
@@ -40,26 +40,26 @@ def _random_forest(target: Target, seed: int) -> Model:
     return Estimator(forest, _codes(target), standardise=True)
 
 
-def _linear(target: Target, seed: int) -> Model:
+def _linear(target: Target, metric: str, seed: int) -> Model:
     from sklearn.linear_model import LogisticRegression, Ridge
 
     return Linear(LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True)
 
 
-MODELS: dict[str, Callable[[Target, int], Model]] = {
+MODELS: dict[str, Callable[[Target, str, int], Model]] = {
     "lightgbm": _lightgbm,
     "random_forest": _random_forest,
     "linear": _linear,
 }
 
 
-def make_model(model: Any, target: Target, seed: int) -> Model:
+def make_model(model: Any, target: Target, metric: str, seed: int) -> Model:
     """From a name, `module:name`, or an estimator."""
     named = isinstance(model, str)
     if named and ":" not in model:
         if model not in MODELS:
-            raise unknown("model", model, MODELS)
-        return MODELS[model](target, seed)
+            raise InputError(f"{unknown('model', model, MODELS)} Give any other as module:name.")
+        return MODELS[model](target, metric, seed)
     try:
         template = resolve_name(model) if named else model
         template = clone(

@@ -68,6 +68,7 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
         chance=judge.chance,
         estimate=estimate(judge, finalists),
         tolerance=tolerance,
+        safe=winner in judge.vouches_for(finalists),
         trials=trials,
         lists={trial.number: data.table.in_file_order(trial.columns) for trial in race.complete},
         importances=across,
@@ -116,7 +117,7 @@ def _failures(race: Race) -> list[str]:
 def _trial_table(race: Race, chosen: Trial) -> pd.DataFrame:
     complete = race.complete
     longest, front = reference(complete), frontier(complete)
-    safe = race.judge.safe(complete, np.array([[trial.score for trial in complete]]))[0]
+    safe = race.judge.vouches_for(complete)
     rows = []
     for trial in race.trials:
         folds, done = len(trial.scores), trial.state == "complete"
@@ -132,7 +133,7 @@ def _trial_table(race: Race, chosen: Trial) -> pd.DataFrame:
             "difference": trial.score - np.mean(longest.scores[:folds]) if folds else np.nan,
             "difference_error": race.judge.resampler.error(trial, longest, folds) if folds else np.nan,
             "folds": folds,
-            "safe": done and safe[complete.index(trial)],
+            "safe": trial in safe,
             "frontier": trial in front,
             "chosen": trial is chosen,
             "error": f"{type(trial.error).__name__}: {trial.error}" if trial.error else None,

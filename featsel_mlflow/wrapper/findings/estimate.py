@@ -31,10 +31,12 @@ def estimate(judge: Judge, trials: list[Trial]) -> Estimate:
     optimism = max(0.0, left_out[:, trials.index(chosen)].mean() - honest.mean())
     optimism *= UNSEEN_CHOICES
     score = chosen.score - optimism
-    low, high = np.quantile(honest, [0.025, 0.975]) - np.median(honest) + score
+    problem = resampler.problem
+    # Near a perfect score most draws are perfect, and so is their median. R² has too long a tail for a mean.
+    centre = honest.mean() if problem.target.classify else np.median(honest)
+    low, high = np.quantile(honest, [0.025, 0.975]) - centre + score
     high += optimism  # the final model has more rows than any fold had, so only the low end moves
-    if resampler.problem.metric.unitless:  # n perfect predictions still allow an error rate of 3/n
-        low = min(low, 1 - 3 / resampler.problem.data.table.rows, score)
-        high = min(high, 1.0)
-        low = max(low, 0.0) if resampler.problem.target.classify else low
+    if problem.metric.at_most_one:  # n perfect predictions still allow an error rate of 3/n
+        low, high = min(low, 1 - 3 / problem.data.table.rows, score), min(high, 1.0)
+        low = max(low, 0.0) if problem.target.classify and judge.chance > 0 else low
     return Estimate(float(score), float(low), float(max(high, score)))

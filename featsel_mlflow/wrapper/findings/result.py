@@ -22,6 +22,7 @@ class SearchResult(Selection):
     chance: float
     estimate: Estimate
     tolerance: float
+    safe: bool  # not if `max_features` ruled out every safe list
     trials: pd.DataFrame
     lists: dict[int, list[str]]  # the features of each complete trial
     importances: pd.DataFrame

@@ -10,7 +10,7 @@ from featsel_mlflow.filters import methods
 from featsel_mlflow.filters.ranking import best_first
 from featsel_mlflow.wrapper.evaluation.estimators import Linear
 from featsel_mlflow.wrapper.evaluation.fold import Fold
-from featsel_mlflow.wrapper.evaluation.models import MODELS
+from featsel_mlflow.wrapper.evaluation.models import make_model
 from featsel_mlflow.wrapper.rankers import l1, stepwise
 
 # (fold, candidates, how many) → the best of the candidates, best first. Forced columns come on top.
@@ -52,9 +52,10 @@ def _by_importance(fold: Fold, candidates: np.ndarray, trees_only: bool) -> np.n
     usable = not (trees_only and isinstance(bench.model, Linear))
     weights = fold.fit(columns).model.importances if usable else None
     if weights is None:
-        weights = fold.fit(
-            columns, MODELS["lightgbm"](bench.problem.target, bench.settings.seed)
-        ).model.importances
+        stand_in = make_model(
+            "lightgbm", bench.problem.target, bench.problem.metric.name, bench.settings.seed
+        )
+        weights = fold.fit(columns, stand_in).model.importances
     scores = np.zeros(bench.problem.data.table.width)
     scores[columns] = weights
     ranked = candidates[np.lexsort([candidates, -scores[candidates]])]

@@ -1,6 +1,7 @@
 """Which trial wins: the shortest list within the tolerance of the best, among those safe to take."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -25,14 +26,18 @@ class Judge:
     def choose(self, trials: list[Trial]) -> Trial:
         return trials[self.choices(trials, np.array([[trial.score for trial in trials]]))[0]]
 
+    def vouches_for(self, trials: list[Trial]) -> list[Trial]:
+        """The trials that are safe by their own scores."""
+        return list(compress(trials, self.safe(trials, np.array([[trial.score for trial in trials]]))[0]))
+
     def best(self, trials: list[Trial]) -> Trial:
         """The trial whose score the tolerance is measured from."""
         scores = np.array([[trial.score for trial in trials]])
-        return trials[int(np.where(self.safe(trials, scores), scores, -np.inf).argmax())]
+        return trials[int(np.where(self._eligible(trials, scores), scores, -np.inf).argmax())]
 
     def choices(self, trials: list[Trial], scores: np.ndarray) -> np.ndarray:
         """The winner for each row of `scores`, which has a column for each complete trial."""
-        safe = np.where(self.safe(trials, scores), scores, -np.inf)
+        safe = np.where(self._eligible(trials, scores), scores, -np.inf)
         close = safe >= safe.max(axis=1, keepdims=True) - self.tolerance(trials) - 1e-12
         sizes = np.where(close, [trial.size for trial in trials], np.inf)
         return np.where(sizes == sizes.min(axis=1, keepdims=True), safe, -np.inf).argmax(axis=1)
@@ -45,12 +50,16 @@ class Judge:
         longest = reference(trials)
         errors = np.array([self.resampler.error(trial, longest) for trial in trials])
         floor = scores[:, [trials.index(longest)]] - self.tolerance(trials) - HARM * self.unit(trials)
-        allowed = np.array([self.allows(trial) for trial in trials])
-        safe = allowed & (scores - DOUBT * errors >= floor)
-        return np.asarray(np.where(safe.any(axis=1, keepdims=True), safe, allowed))
+        return np.asarray(scores - DOUBT * errors >= floor)
 
     def allows(self, trial: Trial) -> bool:
         return self.max_features is None or trial.size <= self.max_features
+
+    def _eligible(self, trials: list[Trial], scores: np.ndarray) -> np.ndarray:
+        """The safe lists within `max_features`, or if there is none, any list within it."""
+        allowed = np.array([self.allows(trial) for trial in trials])
+        safe = allowed & self.safe(trials, scores)
+        return np.asarray(np.where(safe.any(axis=1, keepdims=True), safe, allowed))
 
     def unit(self, trials: list[Trial]) -> float:
         """For a metric with units, such as RMSE, the gap between chance and the best score."""
