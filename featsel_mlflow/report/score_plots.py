@@ -132,10 +132,10 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
     figure = style.Picture((3.6, 3.6))
     texts = [style.label(name, 20) for name in table.feature]
     left = style.margin(texts, 9)
-    axes = style.panel(figure, left, 0.4, 3.4 - left, 2.8)
+    axes = style.panel(figure, left, 0.4, 3.4 - left, 2.7)
     _draw_bars(axes, texts, table.permutation_importance, table.permutation_importance_std)
     figure.suptitle(
-        f"{Scale(result.metric).worsened} when shuffled, at {threshold_text(threshold)}", size=10, wrap=True
+        f"At {threshold_text(threshold)}, when shuffled:\n{Scale(result.metric).worsened}", size=10
     )
     return figure
 

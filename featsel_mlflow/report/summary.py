@@ -52,7 +52,9 @@ def notes(result: Selection) -> list[str]:
     if not isinstance(result, SearchResult) or result.estimate.low <= result.chance:
         return lines
     trials, size = result.trials, len(result.features)
-    close = (trials.state == "complete") & ~trials.safe & (trials.difference >= -result.tolerance)
+    close = (
+        (trials.state == "complete") & ~trials.safe & (trials.difference >= -result.tolerance) & result.safe
+    )
     for trial in trials[close & (trials.n_features <= 0.75 * size)].nsmallest(1, "n_features").itertuples():
         score = Scale(result.metric).text(trial.cv_score)
         lines.append(
