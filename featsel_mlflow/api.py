@@ -15,7 +15,7 @@ from featsel_mlflow.sources import read_table
 from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper.preparation import prepare_search
-from featsel_mlflow.wrapper.ranking import rank_once
+from featsel_mlflow.wrapper.rank_once import rank_once
 from featsel_mlflow.wrapper.search import run_search
 
 

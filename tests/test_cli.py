@@ -23,6 +23,7 @@ RUN = "run table.csv --target y"
         (f"{RUN} --model sklearn.linear_model:Ridge", "does not suit"),
         (f"{RUN} --metric rocauc", "Did you mean 'roc_auc'"),
         (f"{RUN} --metric r2", "does not suit"),
+        (f"{RUN} --metric max_error", "set task"),
         (f"{RUN} --folds many", "a whole number"),
         (f"{RUN} --keep a --drop a", "Both keep and drop"),
         (f"{RUN} --group n00", "Did you mean 'n0'"),

@@ -58,7 +58,7 @@ def test_with_a_small_sample_only_ranks_are_approximate(cluster, table, monkeypa
 
 
 def test_a_method_that_does_not_add_up_is_refused(cluster, table):
-    with pytest.raises(InputError, match="rfcq needs all rows at once"):
+    with pytest.raises(InputError, match="cannot be rfcq"):
         both_ways(table, cluster, criterion="rfcq")
 
 

@@ -83,7 +83,15 @@ def test_a_caller_with_an_older_mlflow_gets_its_list_and_keeps_its_store(project
     project.run("uv", "pip", "install", "-q", "--no-deps", "--python", python, "mlflow==3.10.0")
     (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     parameters = [f"-P{name}={value}" for name, value in PARAMETERS.items()]
-    done = project.run(python, "-m", "mlflow", "run", ROOT, "--env-manager", "local", *parameters)
+    project.environment = {"MLFLOW_TRACKING_URI": project.uri, "MLFLOW_REGISTRY_URI": project.uri}
+    project.environment |= {
+        "http_proxy": f"http://127.0.0.1:{servers.free_port()}",
+        "no_proxy": "",
+        "NO_PROXY": "",
+    }
+    done = project.run(
+        python, "-m", "mlflow", "run", ROOT, "--env-manager", "local", *parameters, "-Pregister=x"
+    )
     load = re.search(r"Load: +(.*)", done)[1]
     loaded = project.run(python, "-c", f"import mlflow; print(*{load})").splitlines()[-1]
     assert is_the_signal(loaded.split())

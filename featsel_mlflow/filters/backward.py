@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from featsel_mlflow.filters.evidence import Evidence
-from featsel_mlflow.filters.ranking import Ranking, best_first, shortlist
+from featsel_mlflow.filters.ranking import Ranking, best_first, last_best, shortlist
 from featsel_mlflow.measures.information import Labels
 
 SHORTLIST = 40
@@ -31,7 +31,7 @@ def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.nda
         before = running(left, start)
         after = running(left[::-1])[::-1]
         without = [score(information.combine(before[at], after[at + 1])) for at in range(len(left))]
-        removed.append(left.pop(len(left) - 1 - int(np.argmax(without[::-1]))))
+        removed.append(left.pop(last_best(without)))
     columns = np.array([*best_first(evidence, relevance, forced), *removed[::-1]], int)[: max(k, len(forced))]
     prefixes = np.array([score(labels) for labels in running(columns.tolist())[1:]])
     return Ranking(columns, relevance[columns], np.full(len(columns), np.nan), prefixes, note)

@@ -20,7 +20,7 @@ from featsel_mlflow.filters.substitutes import near_copies
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.settings import FilterSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
-from featsel_mlflow.tables.decisions import Decision, decision_table
+from featsel_mlflow.tables.decisions import Decision, decision_table, named_in_keep, ranked, standing
 
 MOST_CELLS = 100_000_000
 MOST_PICKS = 500
@@ -65,7 +65,7 @@ def run_filters(job: Filtering) -> FilterResult:
         ranking = _rank(job, criterion, kept)
         decisions += _rank_decisions(job, criterion, kept, ranking)
         kept = ranking.columns
-    decisions += [Decision(name, "settings", "named in keep", kept=True) for name in data.forced_names]
+    decisions += named_in_keep(data.forced_names)
     table = decision_table(data.decisions + decisions, data.source.names)
     task, target = (data.target.task, data.target.name) if data.target else (None, None)
     return FilterResult(
@@ -101,10 +101,12 @@ def _cluster(job: Filtering) -> tuple[Tree, float | None, np.ndarray, list[Decis
         threshold = float(tree.strengths[joins - 1]) if joins else None
     leaders = clustering.representatives(evidence, method, labels, settings.representative, job.data.forced)
     kept = np.unique(leaders)
-    stand = [
-        Decision(name, "cluster", "stands for its cluster", kept=True) for name in evidence.table.names[kept]
-    ]
-    return tree, threshold, kept, clustering.cluster_decisions(evidence, method, leaders) + stand
+    return (
+        tree,
+        threshold,
+        kept,
+        clustering.cluster_decisions(evidence, method, leaders) + standing(evidence.table.names[kept]),
+    )
 
 
 def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
@@ -121,13 +123,11 @@ def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
 
 
 def _rank_decisions(job: Filtering, criterion: str, columns: np.ndarray, ranking: Ranking) -> list[Decision]:
-    names, lost = job.data.table.names, f"not among the {len(ranking.columns):,} best by {criterion}"
-    decisions = [Decision(name, "rank", lost) for name in names[columns]]
+    names = job.data.table.names
+    decisions = ranked(list(names[ranking.columns]), names[columns], criterion)
     for column, forced in near_copies(job.evidence, columns, job.data.forced).items():
         reason = f"near-copy of {names[forced]}, which is named in keep"
         decisions.append(Decision(names[column], "rank", reason, names[forced]))
-    for place, name in enumerate(names[ranking.columns], start=1):
-        decisions.append(Decision(name, "rank", f"pick {place} by {criterion}", kept=True))
     return decisions
 
 

@@ -1,6 +1,7 @@
 """Columns that give the target away: some are set aside, and the rest are named."""
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from featsel_mlflow.filters import scores
 from featsel_mlflow.filters.evidence import Evidence
@@ -23,7 +24,7 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str
         return data, evidence, []
     leaks, warnings = _recodings(evidence), []
     for name, purity, labels in groupings(data.table, data.target) if data.groups is None else []:
-        advice = f"If its rows belong together, set group={name}: scores are too high without it."
+        advice = f"If its rows belong together, a search needs group={name}, or it scores too high."
         if labels and purity > 0.999 and name not in data.forced_names:
             leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
             advice += " It was set aside; if it is a real category, name it in keep."
@@ -84,9 +85,7 @@ def _separates(evidence: Evidence, column: int) -> bool:
     x, y = evidence.table.values[column], evidence.target.values
     if evidence.target.class_count != 2 or evidence.table.levels[column] or min(y.sum(), (1 - y).sum()) < 15:
         return False
-    ones, zeros = (np.sort(np.nan_to_num(x[y == label], nan=-np.inf)) for label in (1, 0))
-    auc = sum(np.searchsorted(zeros, ones, side).mean() for side in ("left", "right")) / (2 * len(zeros))
-    return bool(abs(auc - 0.5) >= 0.495)
+    return bool(abs(roc_auc_score(y, np.nan_to_num(x, nan=np.nanmin(x, initial=0) - 1)) - 0.5) >= 0.495)
 
 
 def _pair_by_information(evidence: Evidence, leading: np.ndarray) -> tuple[int, int] | None:

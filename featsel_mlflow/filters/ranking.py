@@ -36,6 +36,11 @@ def best_first(evidence: Evidence, scores: np.ndarray, columns: np.ndarray) -> n
     return columns[np.lexsort([evidence.name_ranks()[columns], -rounded(scores[columns])])]
 
 
+def last_best(scores: np.ndarray | list[float]) -> int:
+    """The place of the best score. On a tie the last, so that a backward search removes that one."""
+    return len(scores) - 1 - int(np.argmax(scores[::-1]))
+
+
 def shortlist(
     evidence: Evidence, relevance: np.ndarray, candidates: np.ndarray, most: int
 ) -> tuple[np.ndarray, str | None]:

@@ -14,7 +14,6 @@ from featsel_mlflow.settings import CommonSettings
 from featsel_mlflow.tables.dataset import Source
 
 MOST_CORRELATION_COLUMNS = 2000
-MOST_INFORMATION_COLUMNS = 1000
 _PAIR_CELLS = 1e9  # rows × pairs that a matrix may cost
 
 
@@ -68,7 +67,7 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
 
     affordable = max(30, int(np.sqrt(2 * _PAIR_CELLS / (evidence.rows + 5000))))
     correlated = in_file_order(MOST_CORRELATION_COLUMNS)
-    informed = in_file_order(min(MOST_INFORMATION_COLUMNS, affordable))
+    informed = in_file_order(affordable)
     return Structure(
         method,
         table.names[order].tolist(),

@@ -15,7 +15,7 @@ Block = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 MAX_PAIRS = 6_000_000
 TILE = 1024
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Tree:
 
     def cut(self, threshold: float) -> np.ndarray:
         """A cluster label for each column: every pair that shares one reaches `threshold`."""
-        return self.cut_into(self.size - int((self.strengths >= threshold - _ROUNDING).sum()))
+        return self.cut_into(self.size - int((self.strengths >= threshold - ROUNDING).sum()))
 
     def cut_into(self, clusters: int) -> np.ndarray:
         kept, gone = self.joins[: max(0, self.size - clusters)].T
@@ -59,7 +59,7 @@ class Tree:
 def complete_linkage(block: Block, order: np.ndarray, floor: float) -> Tree:
     """Link the columns by |`block`| down to `floor`. Ties go to the earlier column in `order`."""
     tree = Tree(len(order), np.empty((0, 2), int), np.empty(0))
-    lowest = floor - _ROUNDING
+    lowest = floor - ROUNDING
     while True:  # more than one pass only when the strong pairs do not fit in memory at once
         labels = tree.cut_into(tree.size - len(tree.joins))
         leaders = np.unique(labels, return_index=True)[1]

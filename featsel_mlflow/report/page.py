@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import structure_plots, style, summary
 from featsel_mlflow.wrapper.findings.result import SearchResult
 
@@ -41,7 +42,7 @@ def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"figure": summary.figure, "threshold": summary.threshold_text}
+    environment.filters |= {"number": summary.number, "threshold": summary.threshold_text}
     environment.tests["known"] = pd.notna
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
@@ -61,7 +62,7 @@ def _summary(result: Selection, most: int) -> dict[str, Any]:
     return {
         "result": result,
         "scale": summary.Scale(result.metric) if isinstance(result, SearchResult) else None,
-        "setting": summary.setting(result),
+        "context": summary.context(result),
         "notes": summary.notes(result),
         "verdict": summary.verdict(result),
         "cautions": summary.cautions(result),
@@ -77,7 +78,7 @@ def _script_data(result: Selection) -> dict[str, Any]:
     decisions = result.decisions[["feature", "kept", "stage", "reason", "replaced_by"]].astype(object)
     return {
         "leaves": structure.leaves,
-        "links": (np.floor((structure.links + 1e-12) * 1e4) / 1e4).tolist(),
+        "links": (np.floor((structure.links + ROUNDING) * 1e4) / 1e4).tolist(),
         "floor": structure.floor,
         "places": places.tolist(),
         "side": len(cells),

@@ -9,8 +9,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
-from featsel_mlflow.report.summary import Scale, threshold_text
-from featsel_mlflow.report.summary import figure as number
+from featsel_mlflow.report.summary import Scale, number, threshold_text
 from featsel_mlflow.wrapper.findings.result import SearchResult
 
 FOLLOWED_CLUSTERS = 10

@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from featsel_mlflow.errors import counted
 from featsel_mlflow.filters.selection import FilterResult, Selection, Structure
+from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import threshold_text
 
@@ -130,7 +131,7 @@ def shown_threshold(result: Selection) -> float:
 
 
 def _cluster_numbers(links: np.ndarray, threshold: float) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(links < threshold - 1e-12)]).astype(int)
+    return np.concatenate([[0], np.cumsum(links < threshold - ROUNDING)]).astype(int)
 
 
 def _links_between(links: np.ndarray, leaves: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ class Scale:
         self.worsened = f"{self.name} {'lost' if self.sign == 1 else 'added'}"
 
     def text(self, score: float) -> str:
-        return figure(self.sign * score + 0.0)
+        return number(self.sign * score + 0.0)
 
 
 def summary(result: Selection) -> list[str]:
@@ -86,7 +86,7 @@ def verdict(result: Selection) -> list[str]:
     return lines
 
 
-def setting(result: Selection) -> str:
+def context(result: Selection) -> str:
     """What the list was chosen on and judged by."""
     given = result.settings
     parts = [given.get("data") and PurePath(given["data"]).name, counted(result.source.rows, "row")]
@@ -108,7 +108,7 @@ def threshold_text(threshold: float) -> str:
     return f"{threshold:.2f}" if round(threshold, 2) == threshold else f"{threshold:.4g}"
 
 
-def figure(value: float) -> str:
+def number(value: float) -> str:
     if math.isnan(value):
         return "n/a"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"

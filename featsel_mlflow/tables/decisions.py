@@ -31,3 +31,23 @@ def decision_table(decisions: Iterable[Decision], names: Sequence[str]) -> pd.Da
             reason += f"; that column went too, at the {by_name[decision.replaced_by or name].stage} stage"
         rows.append((name, decision.kept, decision.stage, reason, replaced_by))
     return pd.DataFrame(rows, columns=["feature", "kept", "stage", "reason", "replaced_by"])
+
+
+def named_in_keep(names: Iterable[str]) -> list[Decision]:
+    return [Decision(name, "settings", "named in keep", kept=True) for name in names]
+
+
+def standing(names: Iterable[str]) -> list[Decision]:
+    return [Decision(name, "cluster", "stands for its cluster", kept=True) for name in names]
+
+
+def ranked(picks: Sequence[str], others: Iterable[str], ranker: str) -> list[Decision]:
+    """The picks in their order, and the columns that they beat."""
+    lost = [Decision(name, "rank", outranked(len(picks), ranker)) for name in others]
+    return lost + [
+        Decision(name, "rank", f"pick {at} by {ranker}", kept=True) for at, name in enumerate(picks, 1)
+    ]
+
+
+def outranked(picks: int, ranker: str | None) -> str:
+    return f"not among the {picks:,} best by {ranker}"

@@ -19,7 +19,7 @@ from featsel_mlflow.tables import layout, limits
 from featsel_mlflow.tables.cells import mask_markers, text_frame, typed_frame
 from featsel_mlflow.tables.columns import cell_text
 
-_ARROW_FORMATS = {
+ARROW_FORMATS = {
     ".parquet": "parquet",
     ".pq": "parquet",
     ".parq": "parquet",
@@ -44,7 +44,7 @@ def read_file(path: Path, settings: FileSettings, as_written: bool = False) -> p
     """With `as_written`, the cells of a text file or sheet stay text."""
     check_exists(path)
     try:
-        if path.is_dir() or path.suffix.lower() in _ARROW_FORMATS:
+        if path.is_dir() or path.suffix.lower() in ARROW_FORMATS:
             frame = _read_arrow(path, settings)
         else:
             if path.suffix.lower() in _WORKBOOKS:
@@ -71,7 +71,7 @@ def check_exists(path: Path) -> None:
 def open_arrow(path: Path) -> "pa.dataset.Dataset":
     from pyarrow import dataset
 
-    form = "parquet" if path.is_dir() else _ARROW_FORMATS.get(path.suffix.lower(), "parquet")
+    form = "parquet" if path.is_dir() else ARROW_FORMATS.get(path.suffix.lower(), "parquet")
     source = dataset.dataset(path, format=form, partitioning="hive")
     if not source.files:
         raise InputError(f"The folder {path.name} holds no Parquet file.")

@@ -31,6 +31,11 @@ class Target:
     def class_count(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def codes(self) -> np.ndarray | None:
+        """What `values` holds for each class."""
+        return np.arange(self.class_count) if self.classify else None
+
     def take(self, rows: np.ndarray) -> "Target":
         return replace(self, values=self.values[rows])
 

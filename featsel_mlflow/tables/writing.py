@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from featsel_mlflow.errors import InputError
+from featsel_mlflow.tables.reading import ARROW_FORMATS
 
 
 def is_text(path: Path) -> bool:
@@ -15,9 +16,9 @@ def is_text(path: Path) -> bool:
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Names and cells are written exactly, since a program will read them back."""
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if ARROW_FORMATS.get(path.suffix.lower()) == "parquet":
         frame.to_parquet(path, index=False)
-    elif path.suffix.lower() in (".feather", ".arrow"):
+    elif path.suffix.lower() in ARROW_FORMATS:
         frame.to_feather(path)
     elif is_text(path):
         frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name.lower() else ",")

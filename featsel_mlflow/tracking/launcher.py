@@ -12,7 +12,7 @@ _SHELLS = ("bash", "sh", "cmd", "cmd.exe")
 
 def launcher() -> psutil.Process | None:
     """Its process, past the shell that it puts between. None if we were started some other way."""
-    if "MLFLOW_RUN_ID" not in os.environ:
+    if "MLFLOW_RUN_ID" not in os.environ or not Path("MLproject").exists():
         return None
     return next((parent for parent in psutil.Process().parents() if not _only_passes_on(parent)), None)
 

@@ -158,9 +158,12 @@ def _check_complete(run: Run, allow_partial: bool) -> None:
             f"resume={run.data.tags.get(PARENT, run_id)}, "
             "or take its best list so far with allow_partial=True (--allow-partial)."
         )
-    if status not in ("complete", "partial") or (
-        status == "complete" and run.info.status in ("FAILED", "KILLED")
-    ):
+    if status not in ("complete", "partial"):
         raise InputError(
             f"Run {run_id} did not finish (it is {run.info.status}), so it has no list to trust."
+        )
+    if run.info.status in ("FAILED", "KILLED") and not allow_partial:  # as by a Ctrl-C during logging
+        raise InputError(
+            f"Run {run_id} logged a whole list, but was then marked {run.info.status}. Take the list with "
+            "allow_partial=True (--allow-partial)."
         )

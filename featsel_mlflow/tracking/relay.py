@@ -4,9 +4,11 @@ The environment that `mlflow run` builds has the newest MLflow and no database d
 MLflow has just made our run, so it can open the store.
 """
 
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from urllib.request import getproxies
 
 import mlflow
 from mlflow import MlflowClient
@@ -15,7 +17,7 @@ from featsel_mlflow.errors import InputError
 from featsel_mlflow.tracking import portable
 from featsel_mlflow.tracking.guards import is_server
 from featsel_mlflow.tracking.launcher import launcher, launchers_python
-from featsel_mlflow.tracking.store import Store, absolute, open_store
+from featsel_mlflow.tracking.store import Store, absolute, check_registry, open_store
 
 
 @contextmanager
@@ -24,10 +26,15 @@ def store_for_job(create: bool) -> Iterator[Store]:
         try:
             store = open_store(create=create)
         except InputError:
-            uri = absolute(mlflow.get_tracking_uri())
+            uri, registry = absolute(mlflow.get_tracking_uri()), absolute(mlflow.get_registry_uri())
+            if registry != uri:
+                check_registry(registry)
             if (address := stack.enter_context(_relay(uri))) is None:
                 raise
-            mlflow.set_tracking_uri(address)  # so that no call inside MLflow opens the store itself
+            os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), "127.0.0.1"]))
+            # Globally, so that no call inside MLflow opens the store itself.
+            mlflow.set_tracking_uri(address)
+            mlflow.set_registry_uri(address if registry == uri else registry)
             store = Store(uri, MlflowClient())
         yield store
 
@@ -42,7 +49,7 @@ def _relay(uri: str) -> Iterator[str | None]:
     with subprocess.Popen(
         [python, portable.__file__],
         cwd=caller.cwd(),
-        env=caller.environ() | {"MLFLOW_TRACKING_URI": uri},
+        env=caller.environ() | {"MLFLOW_TRACKING_URI": uri, "MLFLOW_REGISTRY_URI": uri},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -22,14 +22,21 @@ STATUS = "featsel.status"
 KIND = "featsel.kind"  # on parents alone
 ROLE = "featsel.role"  # on children alone
 PARENT = "mlflow.parentRunId"
+RESUMED_FROM = "featsel.resumed_from"
 RESUMED_BY = "featsel.resumed_by"
 
 
 def start_run(
-    store: Store, kind: str, experiment: str | None, name: str | None = None, adopt: bool = True
+    store: Store,
+    kind: str,
+    experiment: str | None,
+    name: str | None = None,
+    adopt: bool = True,
+    resumes: str | None = None,
 ) -> str:
     """The run that `mlflow run` made for us, or a new one, nested under the active run if there is one."""
     tags = {KIND: kind, STATUS: "running", "featsel.version": __version__}
+    tags |= {RESUMED_FROM: resumes} if resumes else {}
     with store.asking_for("a run"):
         if adopt and (run_id := os.environ.get("MLFLOW_RUN_ID")):
             store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
@@ -52,15 +59,19 @@ def end_run(store: Store, run_id: str, status: str) -> None:
                 terminate(store, each.info.run_id, status)
 
 
-def mark_resumed(store: Store, earlier: str, run_id: str) -> None:
-    """The earlier run may be in another store, if these results were logged later."""
-    end_run(store, earlier, "KILLED")
-    try:
-        store.client.set_tag(earlier, RESUMED_BY, run_id)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-    store.client.set_tag(run_id, "featsel.resumed_from", earlier)
+def mark_resumed(store: Store, run: Run) -> list[str]:
+    """Point each earlier attempt at `run`, which continued it. Returns their ids."""
+    attempts, attempt = [], run
+    while earlier := attempt.data.tags.get(RESUMED_FROM):
+        attempts.append(earlier)
+        try:
+            attempt = store.client.get_run(earlier)
+        except MlflowException:  # it was logged to another store
+            break
+        if attempt.info.lifecycle_stage == "active":
+            end_run(store, earlier, "KILLED")
+            store.client.set_tag(earlier, RESUMED_BY, run.info.run_id)
+    return attempts
 
 
 def children(store: Store, parent: Run) -> list[Run]:
@@ -98,7 +109,7 @@ def _experiment_id(store: Store, name: str | None) -> str:
 
 
 def terminate(store: Store, run_id: str, status: str, name: str | None = None) -> None:
-    """Not `setterminated`, which prints two links for every run, with the URI's credentials in them."""
+    """Not `set_terminated`, which prints two links for every run, with the URI's credentials in them."""
     store.client._tracking_client.store.update_run_info(run_id, RunStatus.from_string(status), now(), name)
 
 

@@ -12,6 +12,7 @@ from mlflow.exceptions import MlflowException
 from featsel_mlflow.errors import InputError, without_credentials
 from featsel_mlflow.tracking.guards import guarded, is_server, sqlite_file
 from featsel_mlflow.tracking.launcher import working_folder
+from featsel_mlflow.tracking.portable import is_database
 
 LOCAL_UI = "http://127.0.0.1:5000"
 
@@ -48,10 +49,24 @@ class Store:
 def open_store(uri: str | None = None, create: bool = False) -> Store:
     given = uri or mlflow.get_tracking_uri()
     registry = uri or mlflow.get_registry_uri()
-    uri = absolute(given)
+    uri, registry = absolute(given), absolute(registry)
+    if registry != uri:
+        check_registry(registry)
+    with _opening(uri), guarded(uri, create):
+        return Store(uri, MlflowClient(uri, registry))
+
+
+def check_registry(uri: str) -> None:
+    """A registry kept apart from the runs is a database that must not be migrated either."""
+    if is_database(uri):
+        with _opening(uri), guarded(uri, create=True):
+            pass
+
+
+@contextmanager
+def _opening(uri: str) -> Iterator[None]:
     try:
-        with guarded(uri, create):
-            return Store(uri, MlflowClient(uri, uri if registry == given else registry))
+        yield
     except InputError:
         raise
     except Exception as error:  # each database driver has errors of its own

@@ -14,11 +14,20 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 from sklearn.compose import ColumnTransformer
 
-from featsel_mlflow.errors import warn
+from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.tracking.quiet import errors_only
 from featsel_mlflow.tracking.store import Store
 
 NAME = "model"
+_NO_SUCH_CALL = "ENDPOINT_NOT_FOUND"
+
+
+def check_can_register(store: Store) -> None:
+    try:
+        store.client.search_logged_models(["0"], max_results=1)
+    except MlflowException as error:
+        if error.error_code == _NO_SUCH_CALL:
+            raise InputError(f"register needs MLflow 3, and {store.name} has an earlier one.") from None
 
 
 def log_transformer(
@@ -34,7 +43,7 @@ def log_transformer(
     try:
         model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
     except MlflowException as error:
-        if error.error_code != "ENDPOINT_NOT_FOUND" or register:
+        if error.error_code != _NO_SUCH_CALL:
             raise
         return warn("The list was logged without a transformer, which needs a store of MLflow 3.")
     # MLflow warns that a transformer has no `predict`, and so no pyfunc flavour.

@@ -15,7 +15,7 @@ from featsel_mlflow.tracking.loading import find_run
 from featsel_mlflow.tracking.record import read_record, write_record
 from featsel_mlflow.tracking.store import Store, open_store
 from featsel_mlflow.tracking.upload import log_record
-from featsel_mlflow.workflow.workspace import workspace
+from featsel_mlflow.workflow.workspace import whole_id, workspace
 
 
 def log_search(
@@ -45,7 +45,8 @@ def publish(
 
 def log_later(reference: str) -> tuple[str, str]:
     """Log saved results to their run, or to a new one if this store lacks it. Returns its id and link."""
-    folder = Path(reference) if Path(reference).is_dir() else workspace(reference) / "results"
+    folder = Path(reference) if Path(reference).is_dir() else workspace(whole_id(reference)) / "results"
+    folder = folder.absolute().parent if folder.absolute().name == "artifacts" else folder
     record, store = read_record(folder), open_store(create=True)
     try:
         run_id = find_run(store, record["run_id"]).info.run_id
@@ -58,12 +59,10 @@ def log_later(reference: str) -> tuple[str, str]:
 
 def _log(store: Store, run_id: str, folder: Path, status: str) -> runs.Run:
     record = read_record(folder)
-    earlier = record["parameters"].get("resume")
     try:
         log_record(store, run_id, folder, status)
-        if earlier:
-            runs.mark_resumed(store, earlier, run_id)
         run = store.client.get_run(run_id)
+        attempts = runs.mark_resumed(store, run)
     except Exception as error:  # a server, database or artifact store can fail in many ways
         runs.end_run(store, run_id, "FAILED")
         raise LoggingError(
@@ -72,6 +71,6 @@ def _log(store: Store, run_id: str, folder: Path, status: str) -> runs.Run:
         ) from None
     own = workspace(record["run_id"])
     shutil.rmtree(own / "results" if record["status"] == "partial" else own, ignore_errors=True)  # to resume
-    if earlier:
+    for earlier in attempts:
         shutil.rmtree(workspace(earlier), ignore_errors=True)
     return run

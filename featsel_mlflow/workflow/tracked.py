@@ -11,6 +11,7 @@ from featsel_mlflow.tracking import runs
 from featsel_mlflow.tracking.launcher import launcher, launchers_python
 from featsel_mlflow.tracking.relay import store_for_job
 from featsel_mlflow.tracking.store import Store
+from featsel_mlflow.tracking.transformer import check_can_register
 from featsel_mlflow.workflow.interrupts import Interrupt, gentle_stop
 from featsel_mlflow.workflow.publishing import publish
 from featsel_mlflow.workflow.terminal import say
@@ -18,9 +19,11 @@ from featsel_mlflow.workflow.terminal import say
 
 def tracked(kind: str, settings: RunSettings, work: Callable[[str, Interrupt], Selection]) -> int:
     """Call `work` with a new run's id, and log its result there. Returns the exit status."""
-    resuming = bool(getattr(settings, "resume", None))
-    with store_for_job(create=not resuming) as store, gentle_stop(launcher()) as stop:
-        run_id = runs.start_run(store, kind, settings.experiment)
+    earlier = getattr(settings, "resume", None)
+    with store_for_job(create=not earlier) as store, gentle_stop(launcher()) as stop:
+        if settings.register:
+            check_can_register(store)
+        run_id = runs.start_run(store, kind, settings.experiment, resumes=earlier)
         say(f"Run {run_id} started in {store.name}")
         try:
             result = work(run_id, stop)

@@ -28,6 +28,12 @@ def workspace(run_id: str) -> Path:
     return (root if os.access(nearest, os.W_OK) else Path(gettempdir()) / "featsel") / "runs" / run_id
 
 
+def whole_id(start: str) -> str:
+    """The id of the one run here that begins this way, or else the text itself."""
+    found = list(workspace(start).parent.glob(f"{start}*"))
+    return found[0].name if len(found) == 1 else start
+
+
 def begin(run_id: str, settings: SearchRun, fingerprint: str) -> Path:
     """A folder for the search, holding a copy of the trials of the run that it resumes."""
     folder = workspace(run_id)
@@ -47,6 +53,7 @@ def begin(run_id: str, settings: SearchRun, fingerprint: str) -> Path:
 
 def resumed_settings(settings: SearchRun) -> SearchRun:
     """With no table named, the earlier run's settings fill in. Any that differ are refused."""
+    settings = replace(settings, resume=whole_id(settings.resume or ""))
     earlier = checked(SearchRun(**_earlier(settings)["settings"]))
     if settings.data is None:
         defaults = [each.name for each in fields(settings) if getattr(settings, each.name) == each.default]

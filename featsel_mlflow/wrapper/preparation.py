@@ -13,7 +13,7 @@ from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
 from featsel_mlflow.tables.folds import Folds, check_splittable, make_folds
-from featsel_mlflow.wrapper import holdout
+from featsel_mlflow.wrapper import holdout, sampling
 from featsel_mlflow.wrapper.evaluation.fitting import Problem
 from featsel_mlflow.wrapper.evaluation.metrics import make_metric
 from featsel_mlflow.wrapper.evaluation.models import Model, make_model
@@ -49,7 +49,7 @@ def prepare_search(
             "A search requires y to be passed, but the target y is None. Name the target column."
         )
     own_splits = not isinstance(settings.folds, int)
-    most_rows = (1 + holdout.CONFIRMING_FACTOR) * holdout.search_rows(frame.shape[1])
+    most_rows = (1 + sampling.CONFIRMING_FACTOR) * sampling.search_rows(frame.shape[1])
     with thread_limit(settings.jobs):
         data = prepare(frame, y, settings, len(frame) if own_splits else most_rows, groups)
         assert data.target is not None
@@ -58,22 +58,24 @@ def prepare_search(
         data, evidence, warnings = without_leaks(data, settings.seed)
     for ranker in rankers:
         methods.check_method(ranker, data.table, has_target=True)
-    test_rows = None if test is None else holdout.read_test_rows(*test, data)
-    warnings += test_rows.warnings if test_rows else []
-    data, rest = (data, None) if own_splits else holdout.divide(data, settings.seed)
+    test_rows = None
+    if test is not None:
+        test_rows = holdout.read_test_rows(*test, Problem(data, metric))
+        warnings += test_rows.warnings + holdout.shared_groups(frame, test[0], settings.group)
+    data, rest = (data, None) if own_splits else sampling.divide(data, settings.seed)
     problem = Problem(data, metric)
     model = make_model(settings.model, problem.target, metric.name, settings.seed)
     folds = make_folds(data, settings.folds, settings.seed)
     return Search(
-        settings,
-        problem,
-        model,
-        folds,
-        _chance(problem, folds),
-        None if rest else evidence,
-        rest,
-        test_rows,
-        warnings,
+        settings=settings,
+        problem=problem,
+        model=model,
+        folds=folds,
+        chance=_chance(problem, folds),
+        evidence=None if rest else evidence,
+        rest=rest,
+        test=test_rows,
+        warnings=warnings,
     )
 
 

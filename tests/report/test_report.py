@@ -97,3 +97,7 @@ def test_a_failing_plot_loses_nothing_else(search, tmp_path, monkeypatch):
 def test_a_long_label_keeps_both_ends():
     label = style.label("customer_lifetime_value_rolling_mean_of_the_last_90_days")
     assert label.startswith("customer") and label.endswith("90_days") and len(label) <= style.LONGEST_LABEL
+
+
+def test_every_logged_plot_is_on_the_page_once(folder):
+    assert (folder / "report.html").read_text("utf-8").count("<img alt=") == len(list(folder.glob("plots/*")))

@@ -61,10 +61,14 @@ def test_sigterm_to_mlflow_run_leaves_nothing_alive(project):
     assert_partial(project, run_id)
 
 
-def test_a_timeout_gives_a_partial_list_that_can_be_resumed(project):
+def test_a_timeout_gives_a_partial_list_that_can_be_resumed_more_than_once(project):
     run_id = project.featsel("run", "table.csv", "--target", "y", *QUICK, "--timeout", "0").run_id
     assert_partial(project, run_id)
-    project.featsel("run", "--resume", run_id)
+    process = project.start("featsel", "run", "--resume", run_id[:8])
+    second = read_until(process, "trial 0").run_id
+    process.kill()
+    finish(process, None)
+    project.featsel("run", "--resume", second)
     assert is_the_signal(project.load(run_id))
 
 
@@ -131,6 +135,8 @@ def test_a_store_of_another_version_is_left_untouched(project, finished):
     assert "another version of MLflow" in project.featsel("run", "table.csv", "--target", "y", status=2)
     with pytest.raises(InputError, match="another version"):
         project.load(finished.run_id)
+    apart = {"MLFLOW_TRACKING_URI": finished.uri, "MLFLOW_REGISTRY_URI": project.uri}
+    assert "another version" in project.featsel("features", "models:/chosen@best", status=2, **apart)
     assert (project.folder / "mlflow.db").read_bytes() == before
 
 
@@ -150,3 +156,11 @@ def test_two_runs_at_once_on_a_new_store_both_finish(project):
     for done in list(map(finish, [project.start(*command), project.start(*command)])):
         assert project.load(done.run_id)
     assert len(project.client.search_model_versions("name = 'both'")) == 2
+
+
+def test_a_whole_list_in_a_run_that_was_then_marked_failed_can_still_be_had(project):
+    run_id = project.featsel("filter", "table.csv", "--target", "y").run_id
+    project.client.set_terminated(run_id, "FAILED")
+    with pytest.raises(InputError, match="allow_partial"):
+        project.load(run_id)
+    assert len(project.load(run_id, allow_partial=True)) == 6

@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from featsel_mlflow import FeatureSearch, InputError, InputWarning
-from featsel_mlflow.wrapper import holdout
+from featsel_mlflow.wrapper import sampling
+from featsel_mlflow.wrapper.evaluation.models import MODELS
 from tests.support.models import Broken, FailsOnThree, Spy
 from tests.support.tables import correlated, is_the_signal, planted, split
 
@@ -86,22 +87,13 @@ def test_inner_splits_honour_groups():
 @pytest.mark.parametrize(
     "settings",
     [
-        {
-            "model": "random_forest",
-            "trials": 3,
-            "thresholds": 0.9,
-            "folds": 2,
-            "tolerance": 0.02,
-            "rankers": "mid",
-            "max_features": 2,
-        },
         {"model": "sklearn.naive_bayes:GaussianNB", "metric": "neg_log_loss"},
         {"model": KNeighborsClassifier(15), "metric": "average_precision"},
         {"model": make_pipeline(StandardScaler(), SVC())},
         {"model": "linear", "metric": make_scorer(f1_score, pos_label="yes"), "tolerance": 0.02},
         {"model": "linear", "metric": lambda model, X, y: model.score(X, y) - 0.02 * X.shape[1]},
     ],
-    ids=["forest", "by name", "no importances", "no probabilities", "scorer", "function"],
+    ids=["by name", "no importances", "no probabilities", "scorer", "function"],
 )
 def test_any_estimator_and_scorer(settings):
     search = FeatureSearch(**settings).fit(X, Y.map({0: "no", 1: "yes"}))
@@ -146,7 +138,7 @@ def test_if_every_trial_fails_the_models_error_is_shown():
 
 
 def test_a_tall_table_is_sampled_and_its_finalists_confirmed(monkeypatch):
-    monkeypatch.setattr(holdout, "SEARCH_ROWS", 2000)
+    monkeypatch.setattr(sampling, "SEARCH_ROWS", 2000)
     search = FeatureSearch(model="linear", test_data=(X, Y)).fit(*split(planted(20_000)))
     assert is_the_signal(search.features_) and search.test_score_ > 0.95
     assert (
@@ -193,9 +185,42 @@ def test_rows_that_were_searched_are_not_scored_as_test_data(search):
         FeatureSearch(test_data=(X, Y)).fit(X, Y)
 
 
-def test_test_rows_that_match_by_chance_are_scored():
-    train, test = ((planted(noise=1, seed=seed) > 0).astype(int) for seed in (0, 1))
-    assert "repeats" not in FeatureSearch(target="y", test_data=test, trials=0).fit(train).summary()
+def coins(columns, seed):
+    frame = pd.DataFrame(np.random.default_rng(seed).integers(0, 2, (1000, columns))).add_prefix("c")
+    return frame.assign(y=frame.iloc[:, :4].sum(axis=1) + planted(1000, seed).a / 2 > 2)
+
+
+@pytest.mark.parametrize("columns", [4, 8, 12, 16])
+def test_test_rows_that_match_by_chance_are_all_scored(columns):
+    train, test = coins(columns, 0), coins(columns, 1)
+    search = FeatureSearch(target="y", test_data=test, trials=0, thresholds=0.9).fit(train)
+    names = sorted(train.columns.drop("y"))
+    expected = roc_auc_score(test.y, JUDGE.fit(train[names], train.y).predict_proba(test[names])[:, 1])
+    assert search.test_baseline_score_ == pytest.approx(expected) and "repeats" not in search.summary()
+
+
+def test_copies_among_rows_that_also_match_by_chance_are_named():
+    train = coins(12, 0)
+    with pytest.raises(InputError, match="nothing to test on"):
+        FeatureSearch(target="y", test_data=train).fit(train)
+    with pytest.warns(InputWarning, match="more than chance explains"):
+        FeatureSearch(target="y", test_data=pd.concat([train, coins(12, 1)]), trials=0).fit(train)
+
+
+def test_groups_that_fix_the_target_keep_the_interval_sane_and_are_named_in_test_data():
+    site = np.arange(400) // 20
+    train, test = (planted(seed=seed).assign(site=site) for seed in (0, 1))
+    train, test = (each.assign(a=each.a + site, y=site + each.n0 / 100) for each in (train, test))
+    with pytest.warns(InputWarning, match="400 rows have a searched 'site'"):
+        search = FeatureSearch(target="y", group="site", test_data=test, model="linear").fit(train)
+    assert search.estimated_interval_[0] > -1
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("classify", [True, False], ids=["classification", "regression"])
+def test_every_named_model_finds_the_signal(name, classify):
+    search = FeatureSearch(model=name, rankers="mid", max_features=2, trials=1, thresholds=0.9, folds=2)
+    assert is_the_signal(search.fit(*split(planted(classify=classify))).features_)
 
 
 def test_dates_that_are_ambiguous_in_test_data_alone_are_named():
@@ -242,3 +267,9 @@ def test_a_limit_that_costs_score_is_named():
     assert "No list within max_features" in search.summary()
     assert not search.trials_.set_index("chosen").safe[True]
     assert "No list within" not in FeatureSearch(model="linear", max_features=3).fit(X, Y).summary()
+
+
+def test_a_test_target_that_the_metric_refuses_is_named_before_the_search():
+    test = (split(planted(seed=1))[0], COUNTS - 1)
+    with pytest.raises(InputError, match="does not suit test_data"):
+        FeatureSearch(metric="mean_poisson_deviance", task="regression", test_data=test).fit(X, COUNTS)

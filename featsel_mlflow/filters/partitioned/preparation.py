@@ -16,7 +16,7 @@ from featsel_mlflow.filters.partitioned.evidence import PartitionedEvidence
 from featsel_mlflow.filters.partitioned.tasks import Partition
 from featsel_mlflow.parallel import dask_client
 from featsel_mlflow.settings import FilterRun
-from featsel_mlflow.tables.reading import check_exists, open_arrow
+from featsel_mlflow.tables.reading import ARROW_FORMATS, check_exists, open_arrow
 
 SAMPLE_CELLS = 10_000_000
 SAMPLE_ROWS = 100_000
@@ -32,7 +32,7 @@ ADDITIVE = (
 def prepare_partitioned(settings: FilterRun) -> Iterator[job.Filtering]:
     if (criterion := job.resolve_criterion(settings)) not in (None, *ADDITIVE):
         raise InputError(
-            f"{criterion} needs all rows at once. With scheduler, use one of {', '.join(ADDITIVE)}."
+            f"With scheduler, the criterion cannot be {criterion}. Use one of {', '.join(ADDITIVE)}."
         )
     parts, rows, digest = _partitions(settings)
     with dask_client(settings.scheduler or "") as client:
@@ -58,7 +58,7 @@ def _partitions(settings: FilterRun) -> tuple[list[Partition], int, str]:
     """Row groups in bundles, the rows in all, and a digest of the files' own statistics."""
     path = Path(settings.data or "").expanduser().absolute()
     check_exists(path)
-    if settings.data is None or not (path.is_dir() or path.suffix.lower() in (".parquet", ".pq")):
+    if settings.data is None or not (path.is_dir() or ARROW_FORMATS.get(path.suffix.lower()) == "parquet"):
         raise InputError(
             "With scheduler, the filters need a Parquet file or folder that the workers can read."
         )

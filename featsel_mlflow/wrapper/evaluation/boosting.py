@@ -7,7 +7,7 @@ import numpy as np
 
 ROUNDS = 100
 _MOST_HISTOGRAM_MB = 256
-_OBJECTIVES = {"neg_mean_poisson_deviance": "poisson", "neg_mean_gamma_deviance": "gamma"}
+OBJECTIVES = {"neg_mean_poisson_deviance": "poisson", "neg_mean_gamma_deviance": "gamma"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class Boosting:
     seed: int
     metric: str
 
+    @property
+    def objective(self) -> str:
+        if self.classes:
+            return "binary" if self.classes == 2 else "multiclass"
+        return OBJECTIVES.get(self.metric, "regression")
+
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> "_Trees":
         import lightgbm
 
@@ -26,9 +32,7 @@ class Boosting:
         # On a wide table, making room for leaves that few rows cannot fill takes a fifth of the fit.
         leaf_mb = X.shape[1] * min(64, len(X) // 3 + 2) * 16 / 2**20
         parameters = {
-            "objective": {0: _OBJECTIVES.get(self.metric, "regression"), 2: "binary"}.get(
-                self.classes, "multiclass"
-            ),
+            "objective": self.objective,
             "num_class": self.classes if self.classes > 2 else 1,
             "num_leaves": 15,
             "max_bin": 63,
@@ -45,7 +49,7 @@ class Boosting:
         }
         # LightGBM holds the target in float32, where an offset would swamp it.
         centre, unit = (0.0, 1.0) if self.classes else (y.mean(), y.std() or 1.0)
-        centre = 0.0 if self.metric in _OBJECTIVES else centre  # their zero has a meaning
+        centre = 0.0 if self.metric in OBJECTIVES else centre  # their zero has a meaning
         categories = np.flatnonzero(levels).tolist()
         dataset = lightgbm.Dataset(X, (y - centre) / unit, categorical_feature=categories, params=parameters)
         booster = lightgbm.Booster(parameters, dataset)

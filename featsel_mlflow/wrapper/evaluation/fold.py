@@ -69,8 +69,7 @@ class Fold:
     @remembered
     def contenders(self, threshold: float | None) -> np.ndarray:
         """The survivors that a ranker may pick from."""
-        survivors = self.survivors(threshold)
-        return contenders(self.evidence(), survivors, self.forced) if len(self.forced) else survivors
+        return contenders(self.evidence(), self.survivors(threshold), self.forced)
 
     def rank(self, candidates: np.ndarray, count: int, method: str) -> np.ndarray:
         """The best candidates by a filter, to go with the forced columns."""

@@ -9,6 +9,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from featsel_mlflow.errors import InputError, unknown
 from featsel_mlflow.tables.target import Target
+from featsel_mlflow.wrapper.evaluation.boosting import OBJECTIVES
 from featsel_mlflow.wrapper.evaluation.models import Fitted
 from featsel_mlflow.wrapper.evaluation.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted
 
@@ -20,7 +21,6 @@ _SHORT_NAMES = {
     "rmse": "neg_root_mean_squared_error",
     "rmsle": "neg_root_mean_squared_log_error",
 }
-_DEVIANCES = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _OF_ONE_CLASS = ("f1", "precision", "recall", "average_precision", "jaccard")
 
 
@@ -59,6 +59,12 @@ class Metric:
         assert self.weighted
         return float(self.weighted(y, predictions, np.ones((len(y), 1), np.uint8))[0])
 
+    def check(self, target: Target, where: str) -> None:
+        try:
+            self.chance(target, *[np.arange(len(target.values))] * 2)
+        except (ValueError, AttributeError) as error:
+            raise InputError(f"The metric {self.name} does not suit {where}: {error}") from error
+
     def chance(self, target: Target, train: np.ndarray, test: np.ndarray) -> float:
         """The score of a model that looks at no column."""
         y = target.values
@@ -72,33 +78,34 @@ class Metric:
 
 def make_metric(metric: Any, target: Target) -> Metric:
     """From a scorer's name or a scorer, tried once so that a misfit fails before the search."""
-    if metric is None:
-        metric = "roc_auc" if target.classify else "r2"
-    if isinstance(metric, str):
-        metric = _SHORT_NAMES.get(metric.lower(), metric.lower())
-        metric = f"neg_{metric}" if f"neg_{metric}" in get_scorer_names() else metric
-    if metric == "roc_auc" and target.class_count > 2:
-        metric = "roc_auc_ovr"
-    if not isinstance(metric, str):
+    if not isinstance(metric, str | None):
         return Metric(getattr(metric, "__name__", repr(metric)), metric, target.classes)
-    if metric not in get_scorer_names():
-        raise unknown("metric", metric, get_scorer_names())
-    own, other = (FOR_CLASSES, FOR_NUMBERS) if target.classify else (FOR_NUMBERS, FOR_CLASSES)
-    codes = np.arange(target.class_count) if target.classify else None
-    note = None
-    if metric in _OF_ONE_CLASS and target.classes is not None and target.class_count == 2:
+    name = _scorer_name(metric, target)
+    for_numbers = name in ("r2", "explained_variance") or "_error" in name or "_deviance" in name
+    if for_numbers == target.classify:
+        raise InputError(f"The metric {name} does not suit this {target.task}. Choose another, or set task.")
+    labels, note, floor = target.codes, None, None
+    if name in _OF_ONE_CLASS and target.classes is not None and target.class_count == 2:
         positive = _positive_class(target.classes, target.values)
-        codes = np.array([1 - positive, positive])
-        note = f"{metric} takes {str(target.classes[positive])!r} as the positive class."
-    floor = target.values.mean() / 100 if metric in _DEVIANCES else 0.0 if "log_error" in metric else None
-    made = Metric(metric, None if metric in own else get_scorer(metric), codes, note, floor)
-    try:
-        if metric in other:
-            raise ValueError("it is meant for the other task")
-        made.chance(target, *[np.arange(len(target.values))] * 2)
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"The metric {metric} does not suit this {target.task}: {error}") from error
+        labels = np.array([1 - positive, positive])
+        note = f"{name} takes {str(target.classes[positive])!r} as the positive class."
+    if name in OBJECTIVES:
+        floor = target.values.mean() / 100
+    elif "_log_error" in name:
+        floor = 0.0
+    made = Metric(name, None if name in FOR_CLASSES | FOR_NUMBERS else get_scorer(name), labels, note, floor)
+    made.check(target, f"this {target.task}")
     return made
+
+
+def _scorer_name(given: str | None, target: Target) -> str:
+    name = (given or ("roc_auc" if target.classify else "r2")).lower()
+    name = _SHORT_NAMES.get(name, name)
+    if f"neg_{name}" in get_scorer_names():
+        return f"neg_{name}"
+    if name not in get_scorer_names():
+        raise unknown("metric", given, get_scorer_names())
+    return "roc_auc_ovr" if name == "roc_auc" and target.class_count > 2 else name
 
 
 def _positive_class(classes: np.ndarray, y: np.ndarray) -> int:

@@ -24,10 +24,6 @@ class Model(Hashable, Protocol):
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> Fitted: ...
 
 
-def _codes(target: Target) -> np.ndarray | None:
-    return np.arange(target.class_count) if target.classify else None
-
-
 def _lightgbm(target: Target, metric: str, seed: int) -> Model:
     return Boosting(target.class_count, len(target.values), seed, metric)
 
@@ -37,13 +33,13 @@ def _random_forest(target: Target, metric: str, seed: int) -> Model:
 
     forest = RandomForestClassifier() if target.classify else RandomForestRegressor(max_features=0.33)
     forest.set_params(min_samples_leaf=max(2, len(target.values) // 1000), random_state=seed)
-    return Estimator(forest, _codes(target), standardise=True)
+    return Estimator(forest, target.codes, standardise=True)
 
 
 def _linear(target: Target, metric: str, seed: int) -> Model:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    return Linear(LogisticRegression(max_iter=1000) if target.classify else Ridge(), _codes(target), True)
+    return Linear(LogisticRegression(max_iter=1000) if target.classify else Ridge(), target.codes, True)
 
 
 MODELS: dict[str, Callable[[Target, str, int], Model]] = {
@@ -81,4 +77,4 @@ def make_model(model: Any, target: Target, metric: str, seed: int) -> Model:
     fixed |= {
         name: seed for name, value in parameters.items() if name.endswith("random_state") and value is None
     }
-    return Estimator(template.set_params(**fixed), _codes(target) if named else target.classes)
+    return Estimator(template.set_params(**fixed), target.codes if named else target.classes)

@@ -35,9 +35,8 @@ def _auc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     centred = y - y.mean()
     spread = _mean(centred**2, weights) - _mean(centred, weights) ** 2
-    return np.asarray(
-        1 - _mean((y - predicted) ** 2, weights) / np.where(spread > 1e-9 * y.var(), spread, np.nan)
-    )
+    spread[spread <= 0.05 * y.var()] = np.nan  # a draw of one group, whose R² would be in the minus thousands
+    return np.asarray(1 - _mean((y - predicted) ** 2, weights) / spread)
 
 
 def _of_truth(y: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from featsel_mlflow.errors import Stopped, counted
 from featsel_mlflow.filters.selection import describe_structure, plain_settings, replaced_columns
-from featsel_mlflow.wrapper import holdout
+from featsel_mlflow.wrapper import holdout, sampling
 from featsel_mlflow.wrapper.findings import importances
 from featsel_mlflow.wrapper.findings.estimate import estimate
 from featsel_mlflow.wrapper.findings.explanation import explain, steadiness
@@ -23,7 +23,7 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
     judge, finalists = race.judge, race.complete
     if search.rest is not None:
         try:
-            judge, finalists = holdout.confirm(race, search.rest)
+            judge, finalists = sampling.confirm(race, search.rest)
         except Stopped:
             partial = "it was interrupted"
     winner = judge.choose(finalists)

@@ -5,7 +5,14 @@ import pandas as pd
 
 from featsel_mlflow.filters import clustering
 from featsel_mlflow.filters.substitutes import closest
-from featsel_mlflow.tables.decisions import Decision, decision_table
+from featsel_mlflow.tables.decisions import (
+    Decision,
+    decision_table,
+    named_in_keep,
+    outranked,
+    ranked,
+    standing,
+)
 from featsel_mlflow.wrapper.evaluation.fold import Fold
 from featsel_mlflow.wrapper.findings import stability
 from featsel_mlflow.wrapper.trials.trial import Trial
@@ -19,25 +26,21 @@ def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
     names, (threshold, ranker, _) = data.table.names, chosen.recipe
     leaders = whole.leaders(threshold)
     stand_ins = np.where(np.isin(leaders, chosen.columns), leaders, evidence.everything)
-    outranked = np.setdiff1d(leaders, chosen.columns)
-    lost = f"not among the {chosen.size:,} best by {ranker}"
-    decisions = [Decision(name, "rank", lost) for name in names[outranked]]
+    picks, beaten = list(names[chosen.columns]), np.setdiff1d(leaders, chosen.columns)
+    if ranker:
+        decisions = ranked(picks, names[beaten], ranker)
+    elif threshold is not None:
+        decisions = standing(picks)
+    else:
+        decisions = [
+            Decision(name, "search", "no shorter list matched all columns", kept=True) for name in picks
+        ]
     floor = min(SUBSTITUTE, threshold or 1)
-    for column, kept, strength in closest(evidence, method, outranked, np.sort(chosen.columns), floor):
+    for column, kept, strength in closest(evidence, method, beaten, np.sort(chosen.columns), floor):
         stand_ins[leaders == column] = kept
-        reason = f"{lost}; correlates at {strength:.3f} with {names[kept]}"
+        reason = f"{outranked(chosen.size, ranker)}; correlates at {strength:.3f} with {names[kept]}"
         decisions.append(Decision(names[column], "rank", reason, names[kept]))
-    decisions += clustering.cluster_decisions(evidence, method, leaders)
-    for place, name in enumerate(names[chosen.columns], start=1):
-        if name in data.forced_names:
-            stage, reason = "settings", "named in keep"
-        elif ranker:
-            stage, reason = "rank", f"pick {place} by {ranker}"
-        elif threshold is not None:
-            stage, reason = "cluster", "stands for its cluster"
-        else:
-            stage, reason = "search", "no shorter list matched all columns"
-        decisions.append(Decision(name, stage, reason, kept=True))
+    decisions += clustering.cluster_decisions(evidence, method, leaders) + named_in_keep(data.forced_names)
     return decision_table(data.decisions + decisions, data.source.names), stand_ins
 
 

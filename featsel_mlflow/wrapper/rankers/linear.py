@@ -51,7 +51,7 @@ class LinearSteps:
         hessian = np.empty((len(added), size, size))
         fitted = (start[:-1] @ base)[None]
         for _ in range(NEWTON_STEPS if len(added) else 0):
-            mean = 1 / (1 + np.exp(-fitted.clip(-40, 40))) if self.logistic else fitted
+            mean = expit(fitted) if self.logistic else fitted
             curvature = mean * (1 - mean) if self.logistic else np.ones_like(mean)
             residual, bent = mean - self.y, curvature * added
             gradient = np.empty_like(weights)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from featsel_mlflow.filters.ranking import shortlist_note
+from featsel_mlflow.filters.ranking import last_best, shortlist_note
 from featsel_mlflow.parallel import Memo, in_slices, remembered
 from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.wrapper.evaluation.estimators import Linear
@@ -104,5 +104,5 @@ def backward(
     removed = []
     while len(left) > 1:  # to the end, so that those that stay are in order too
         without = validation.scores([frozenset(left) - {column} for column in left]).round(12)
-        removed.append(left.pop(len(left) - 1 - int(np.argmax(without[::-1]))))
+        removed.append(left.pop(last_best(without)))
     return np.array(left + removed[::-1])[:count]
