@@ -46,7 +46,8 @@ def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflo
     expect(page.get_by_text("threshold 0.90 · 19 features").first).to_be_visible()
     expect(page.locator(".js-plotly-plot .scatterlayer .point")).to_have_count(6 + 6 + 7)
     expect(page.locator(".parcoords").first).to_be_visible()
-    pictures = page.locator("img[src^='blob:']")  # a dendrogram and importances for each run
+    # A dendrogram and importances for each run. MLflow's releases fetch them in different ways.
+    pictures = page.locator("img[src^='blob:'], img[src*='get-artifact']")
     expect(pictures).to_have_count(2 * 7)
     expect(pictures.last).not_to_have_js_property("naturalWidth", 0)
     page.screenshot(path=tmp_path / "thresholds.png")

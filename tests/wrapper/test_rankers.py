@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
+from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.feature_selection import RFE, SequentialFeatureSelector
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.model_selection import KFold
@@ -61,6 +63,25 @@ def test_l1_is_the_order_of_entry():
     )
     step = np.where(entered.any(axis=0), entered.argmax(axis=0), 999)
     assert rank_features(X, Y, "l1", 4) == list(X.columns[np.argsort(step)[:4]])
+
+
+def test_l1_for_classes_is_the_order_of_entry_in_logistic_regression():
+    """The oracle splits each weight into its two signs, which makes the penalty smooth."""
+    design, y = scale(X), (Y > 1).to_numpy()
+
+    def fit(penalty):
+        def loss(v):
+            margin = design @ (v[:10] - v[10:20]) + v[20]
+            slope = design.T @ (error := expit(margin) - y)
+            value = (np.logaddexp(0, margin) - y * margin).sum() + penalty * v[:20].sum()
+            return value, np.r_[penalty + slope, penalty - slope, error.sum()]
+
+        v = minimize(loss, np.zeros(21), jac=True, bounds=[(0, None)] * 20 + [(None, None)], tol=1e-12).x
+        return v[:10] + v[10:20] > 1e-6
+
+    entered = np.array([fit(penalty) for penalty in np.geomspace(150, 1, 150)])
+    step = np.where(entered.any(axis=0), entered.argmax(axis=0), 999)
+    assert rank_features(X, y, "l1", 4) == list(X.columns[np.argsort(step)[:4]])
 
 
 def test_a_search_that_would_take_too_long_shortlists_and_says_so():

@@ -35,6 +35,7 @@ class Partition(NamedTuple):
         for row_group in self.row_groups:
             for batch in row_group.to_batches(schema=self.schema, **options):
                 yield tidy(pa.table(batch), self.settings)
+            pa.default_memory_pool().release_unused()  # Dask would count it, and pause the worker
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """The order in which columns enter an L1-penalised linear model as its penalty eases."""
 
 import warnings
-from threading import Lock
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Lasso, lars_path
 
 from featsel_mlflow.wrapper.evaluation.encoding import Encoder
 from featsel_mlflow.wrapper.evaluation.fold import Fold
 
 PATH_STEPS = 40
-_LIBLINEAR = Lock()  # its random state is global, so two threads would make each other unrepeatable
+NEWTON_STEPS = 2  # for each step of the path, which starts from the one before
 
 
 def entry_order(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
@@ -39,23 +40,26 @@ def _whole_order(fold: Fold, candidates: np.ndarray) -> np.ndarray:
 
 
 def _lasso_path(design: np.ndarray, y: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import lars_path
-
     return np.abs(lars_path(design, (y - y.mean()) / y.std(), method="lasso")[2])
 
 
 def _logistic_path(design: np.ndarray, y: np.ndarray) -> np.ndarray:
     """|coefficient| by column and step, the largest over each class against the rest."""
-    from sklearn.linear_model import LogisticRegression
-
     classes = np.unique(y)
     members = [y == label for label in classes[len(classes) == 2 :]]
-    first = 1 / max(1e-9, *(np.abs(design.T @ (member - member.mean())).max() for member in members))
-    path = np.zeros((design.shape[1], PATH_STEPS))
-    for step, strength in enumerate(first * np.geomspace(1.02, 300, PATH_STEPS)):
-        model = LogisticRegression(
-            C=strength, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0
-        )
-        with _LIBLINEAR:
-            path[:, step] = np.max([np.abs(model.fit(design, member).coef_[0]) for member in members], axis=0)
-    return path
+    first = max(1e-9, *(np.abs(design.T @ (member - member.mean())).max() for member in members))
+    penalties = first / np.geomspace(1.02, 300, PATH_STEPS)
+    return np.asarray(np.max([_one_class_path(design, member, penalties) for member in members], axis=0))
+
+
+def _one_class_path(design: np.ndarray, member: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """Each Newton step is a weighted lasso. scikit-learn's L1 solvers differ between its releases."""
+    lasso, margin, path = Lasso(warm_start=True), np.full(len(member), logit(member.mean())), []
+    for penalty in penalties:
+        for _ in range(NEWTON_STEPS):
+            chance = expit(margin)
+            weights = (chance * (1 - chance)).clip(1e-5)
+            lasso.alpha = penalty / weights.sum()
+            margin = lasso.fit(design, margin + (member - chance) / weights, weights).predict(design)
+        path.append(np.abs(lasso.coef_))
+    return np.column_stack(path)
