@@ -80,8 +80,9 @@ def test_a_caller_with_an_older_mlflow_gets_its_list_and_keeps_its_store(project
     venv.create(project.folder / "caller", symlinks=os.name != "nt")
     paths = sysconfig.get_paths("venv", vars={"base": project.folder / "caller"})
     python = Path(paths["scripts"]) / "python"
-    older = ["mlflow==3.10.0", "importlib-metadata"]  # which ours needs only on some Pythons
-    project.run("uv", "pip", "install", "-q", "--no-deps", "--python", python, *older)
+    install = ["uv", "pip", "install", "-q", "--python", python]
+    project.run(*install, "--no-deps", "mlflow==3.10.0")
+    project.run(*install, "importlib-metadata")  # which our MLflow needs only on some Pythons
     (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     parameters = [f"-P{name}={value}" for name, value in PARAMETERS.items()]
     project.environment = {"MLFLOW_TRACKING_URI": project.uri, "MLFLOW_REGISTRY_URI": project.uri}

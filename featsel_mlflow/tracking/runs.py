@@ -61,8 +61,9 @@ def end_run(store: Store, run_id: str, status: str) -> None:
 
 def mark_resumed(store: Store, run: Run) -> list[str]:
     """Point each earlier attempt at `run`, which continued it. Returns their ids."""
-    attempts, attempt = [], run
-    while earlier := attempt.data.tags.get(RESUMED_FROM):
+    attempts: list[str] = []
+    attempt = run
+    while (earlier := attempt.data.tags.get(RESUMED_FROM, "")) not in ("", run.info.run_id, *attempts):
         attempts.append(earlier)
         try:
             attempt = store.client.get_run(earlier)
