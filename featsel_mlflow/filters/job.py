@@ -93,8 +93,8 @@ def _cluster(job: Filtering) -> tuple[Tree, float | None, np.ndarray, list[Decis
     """The tree, where it was cut, the columns that stand for its clusters, and why."""
     settings, evidence, method = job.settings, job.evidence, job.settings.correlation
     threshold, count = settings.threshold, settings.n_clusters
-    floor = 0 if count else SHOWN_DOWN_TO if threshold is None else min(SHOWN_DOWN_TO, threshold)
-    tree = clustering.tree_to_draw(evidence, method, floor)
+    floor = SHOWN_DOWN_TO if threshold is None else min(SHOWN_DOWN_TO, threshold)
+    tree = clustering.tree_to_draw(evidence, method, 0 if count else floor)
     labels = clustering.cut(tree, threshold, count)
     if count:
         joins = len(labels) - labels.max() - 1

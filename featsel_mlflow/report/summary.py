@@ -20,7 +20,7 @@ class Scale:
         self.worsened = f"{self.name} {'lost' if self.sign == 1 else 'added'}"
 
     def text(self, score: float) -> str:
-        return number(self.sign * score + 0.0)
+        return number(self.sign * score + 0.0)  # the sum turns -0 into 0
 
 
 def summary(result: Selection) -> list[str]:
@@ -74,13 +74,15 @@ def verdict(result: Selection) -> list[str]:
     task = f" for {result.target!r} ({result.task})" if result.target else ""
     lines = [f"{kept}{task}: {recipe(result)}."]
     if isinstance(result, SearchResult):
-        scale, (expected, *ends) = Scale(result.metric), result.estimate
-        (chosen, baseline), (low, high) = map(scale.text, result.cv), map(scale.text, ends[:: scale.sign])
+        scale, estimate = Scale(result.metric), result.estimate
+        chosen, baseline = map(scale.text, result.cv)
+        ends = (estimate.low, estimate.high) if scale.sign == 1 else (estimate.high, estimate.low)
+        low, high = map(scale.text, ends)
         lines.append(
             f"Cross-validated {scale.label} {chosen}, against a baseline of {baseline} with all "
             f"{len(result.structure.leaves):,} usable columns."
         )
-        lines.append(f"Expect {scale.text(expected)} on new rows (95% interval {low} to {high}).")
+        lines.append(f"Expect {scale.text(estimate.score)} on new rows (95% interval {low} to {high}).")
         if result.test:
             lines[-1] += " On test_data: {}, against {}.".format(*map(scale.text, result.test))
     return lines

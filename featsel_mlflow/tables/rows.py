@@ -61,11 +61,15 @@ def sample_rows(keys: np.ndarray, strata: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([order[at : at + quota] for at, quota in zip(starts, quotas, strict=True)])
 
 
+def record_keys(values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """`row_keys` of the rows together with their targets."""
+    return np.asarray(row_keys(values) + row_keys(target[None], len(values)))
+
+
 def record_ids(values: np.ndarray, target: np.ndarray) -> np.ndarray:
     """One id for each record. Equal rows share one, unless chance would make them equal."""
     rows = len(target)
-    keys = row_keys(values) + row_keys(target[None], len(values))
-    _, first, ids, copies = np.unique(keys, True, True, True)
+    _, first, ids, copies = np.unique(record_keys(values, target), True, True, True)
     if len(first) == rows:
         return np.arange(rows)
     log_chance = np.full(len(first), np.log(rows))

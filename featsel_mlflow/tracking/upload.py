@@ -10,7 +10,6 @@ from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 from PIL import Image
 
 from featsel_mlflow.tracking import view
-from featsel_mlflow.tracking.record import read_record
 from featsel_mlflow.tracking.runs import PARENT, STATUS, children, end_run, now, terminate
 from featsel_mlflow.tracking.store import Store
 from featsel_mlflow.tracking.transformer import log_transformer
@@ -20,9 +19,9 @@ _LONGEST_DESCRIPTION = 7000
 _MOST_SCHEMA_COLUMNS = 5000
 
 
-def log_record(store: Store, run_id: str, folder: Path, status: str) -> None:
+def log_record(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> None:
     """Log everything, replacing what an earlier try left, and end the run with `status`."""
-    record, client, run = read_record(folder), store.client, store.client.get_run(run_id)
+    client, run = store.client, store.client.get_run(run_id)
     client.log_artifacts(run_id, str(folder / "artifacts"))
     for stale in children(store, run):
         terminate(store, stale.info.run_id, "KILLED")

@@ -40,7 +40,7 @@ def publish(
     folder = workspace(run_id) / "results"
     for failure in write_record(result, folder, run_id, without_credentials(data_name)):
         warn(failure)
-    return _log(store, run_id, folder, status)
+    return _log(store, run_id, folder, read_record(folder), status)
 
 
 def log_later(reference: str) -> tuple[str, str]:
@@ -54,13 +54,12 @@ def log_later(reference: str) -> tuple[str, str]:
         run_id = runs.start_run(store, record["kind"], record["parameters"].get("experiment"), adopt=False)
         if (page := folder / "artifacts" / "report.html").exists():
             page.write_bytes(page.read_bytes().replace(record["run_id"].encode(), run_id.encode()))
-    return run_id, runs.link(store, _log(store, run_id, folder, "FINISHED"))
+    return run_id, runs.link(store, _log(store, run_id, folder, record, "FINISHED"))
 
 
-def _log(store: Store, run_id: str, folder: Path, status: str) -> runs.Run:
-    record = read_record(folder)
+def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> runs.Run:
     try:
-        log_record(store, run_id, folder, status)
+        log_record(store, run_id, folder, record, status)
         run = store.client.get_run(run_id)
         attempts = runs.mark_resumed(store, run)
     except Exception as error:  # a server, database or artifact store can fail in many ways

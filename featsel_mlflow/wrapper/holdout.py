@@ -10,7 +10,7 @@ from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.tables.names import find_column
-from featsel_mlflow.tables.rows import row_keys
+from featsel_mlflow.tables.rows import record_keys, row_keys
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.wrapper.evaluation.fitting import Problem
 from featsel_mlflow.wrapper.evaluation.fold import Fold
@@ -49,18 +49,18 @@ def shared_groups(searched: pd.DataFrame, test: pd.DataFrame, group: str | None)
 
 def _without_copies(test: TestRows, problem: Problem) -> TestRows:
     """Rows also match by chance, about as often as the searched rows match each other."""
-    searched = problem.data.table
-    ours, theirs = row_keys(searched.values), row_keys(test.table.values)
-    our_records = ours + row_keys(problem.target.values[None], searched.width)
-    copies = np.isin(theirs + row_keys(test.y[None], searched.width), our_records)
-    chance = pd.Index(our_records).duplicated(keep=False).mean()
+    searched = problem.data.table.values
+    ours, theirs = record_keys(searched, problem.target.values), record_keys(test.table.values, test.y)
+    copies = np.isin(theirs, ours)
+    chance = pd.Index(ours).duplicated(keep=False).mean()
     error = np.sqrt((chance + 1 / len(ours)) * (1 - chance) * (1 / len(theirs) + 2 / len(ours)))
     if copies.mean() <= chance + 3 * error:
         return test
     repeated = f"test_data repeats {counted(copies.sum(), 'row')} of the table that is searched"
     if len(np.unique(test.y[~copies])) < 2:
         raise InputError(f"{repeated}, which leaves nothing to test on. Give it a file of other rows.")
-    if max(chance, (np.isin(theirs, ours) & ~copies).mean()) > COARSE:
+    other_target = np.isin(row_keys(test.table.values), row_keys(searched)) & ~copies
+    if max(chance, other_target.mean()) > COARSE:
         return test._replace(warnings=[f"{repeated}, more than chance explains. Its score may be too high."])
     new = np.flatnonzero(~copies)
     return TestRows(

@@ -24,15 +24,15 @@ class Judge:
         return TOLERANCE * self.unit(trials) if self.given_tolerance is None else self.given_tolerance
 
     def choose(self, trials: list[Trial]) -> Trial:
-        return trials[self.choices(trials, np.array([[trial.score for trial in trials]]))[0]]
+        return trials[self.choices(trials, _own_scores(trials))[0]]
 
     def vouches_for(self, trials: list[Trial]) -> list[Trial]:
         """The trials that are safe by their own scores."""
-        return list(compress(trials, self.safe(trials, np.array([[trial.score for trial in trials]]))[0]))
+        return list(compress(trials, self.safe(trials, _own_scores(trials))[0]))
 
     def best(self, trials: list[Trial]) -> Trial:
         """The trial whose score the tolerance is measured from."""
-        scores = np.array([[trial.score for trial in trials]])
+        scores = _own_scores(trials)
         return trials[int(np.where(self._eligible(trials, scores), scores, -np.inf).argmax())]
 
     def choices(self, trials: list[Trial], scores: np.ndarray) -> np.ndarray:
@@ -66,6 +66,11 @@ class Judge:
         if self.resampler.problem.metric.unitless:
             return 1.0
         return max(abs(max(trial.score for trial in trials) - self.chance), 0.1 * abs(self.chance))
+
+
+def _own_scores(trials: list[Trial]) -> np.ndarray:
+    """The one row of scores that the trials really got, in the shape of many draws."""
+    return np.array([[trial.score for trial in trials]])
 
 
 def reference(trials: list[Trial]) -> Trial:
