@@ -35,6 +35,10 @@ _STYLE = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "figure.dpi": 100,
+    # So that a notebook's own settings do not reach the logged pictures.
+    "savefig.dpi": "figure",
+    "savefig.bbox": "standard",
+    "savefig.transparent": False,
 }
 
 

@@ -2,6 +2,7 @@ import io
 import json
 import warnings
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,6 +71,12 @@ def test_a_notebook_shows_the_summary(search):
 @pytest.mark.parametrize("name", sorted(set(plots.__all__) - {"threshold_importances"}))
 def test_public_plots_take_a_fitted_search(search, name):
     assert np.asarray(Image.open(io.BytesIO(getattr(plots, name)(search)._repr_png_()))).std() > 5
+
+
+def test_the_users_settings_for_saving_do_not_change_a_logged_picture(search):
+    plain = style.png(plots.frontier(search))
+    with matplotlib.rc_context({"savefig.dpi": 300, "savefig.bbox": "tight", "savefig.transparent": True}):
+        assert style.png(plots.frontier(search)) == plain
 
 
 def test_the_dendrogram_draws_the_cut_where_it_is(search):
