@@ -12,12 +12,18 @@ ROOT = Path(__file__).resolve().parents[2]
 QUICK = ["--model", "linear", "--thresholds", "0.9", "--trials", "4"]
 
 
+def checkouts_store():
+    """The README's first command leaves a store in the checkout. No test may make or touch one."""
+    return {path.name: path.stat().st_mtime_ns for path in ROOT.glob("mlflow.db*")}
+
+
 class Project:
     """A user's folder, and the real commands run from it."""
 
     def __init__(self, folder, **environment):
         self.folder, self.environment = folder, environment
         self.uri = environment.get("MLFLOW_TRACKING_URI", f"sqlite:///{folder / 'mlflow.db'}")
+        self.checkouts_store = checkouts_store()
         planted().to_csv(folder / "table.csv", index=False)
 
     def start(self, *command, **environment):

@@ -16,7 +16,7 @@ from featsel_mlflow import (
     read_table,
     use_features,
 )
-from tests.support.commands import ROOT
+from tests.support.commands import checkouts_store
 from tests.support.tables import is_the_signal, planted
 
 
@@ -32,7 +32,7 @@ def test_the_list_loads_and_equals_pythons(finished):
     assert features == FeatureSearch(target="y").fit(pd.read_csv(finished.folder / "table.csv")).features_
     assert "Kept 2 of 7 columns" in finished.done and f"featsel features {finished.run_id}" in finished.done
     assert f"Read:  {finished.artifacts(finished.run_id) / 'report.html'}" in finished.done
-    assert not (ROOT / "mlflow.db").exists()
+    assert checkouts_store() == finished.checkouts_store
 
 
 def test_loading_prints_nothing(finished):
@@ -183,7 +183,7 @@ def test_the_filter_entry_point_with_a_relative_store(project):
     done = project.mlflow_run(
         "-e", "filter", "--run-name", "my name", data="table.csv", target="y", criterion="jmi", max_features=2
     )
-    assert is_the_signal(project.load(done.run_id)) and not (ROOT / "mlflow.db").exists()
+    assert is_the_signal(project.load(done.run_id)) and checkouts_store() == project.checkouts_store
     assert project.client.get_run(done.run_id).info.run_name == "my name"
     folder = project.artifacts(done.run_id)
     assert pd.read_csv(folder / "ranking.csv").columns.tolist() == [
