@@ -4,19 +4,21 @@ from itertools import accumulate
 
 import numpy as np
 
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.ranking import Ranking, best_first, last_best, shortlist
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.information import Labels
 
 SHORTLIST = 40
 
 
-def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int) -> Ranking:
+def joint_mi_backward(
+    statistics: ColumnStatistics, candidates: np.ndarray, forced: np.ndarray, k: int
+) -> Ranking:
     """Remove the column whose loss costs least, and on a tie the least relevant."""
-    information = evidence.information()
-    target = evidence.target_labels()
-    relevance = evidence.relevance()
-    shortlisted, note = shortlist(evidence, relevance, candidates, max(SHORTLIST, k))
+    information = statistics.information()
+    target = statistics.target_labels()
+    relevance = statistics.relevance()
+    shortlisted, note = shortlist(statistics, relevance, candidates, max(SHORTLIST, k))
     left = shortlisted.tolist()
 
     def running(columns: list[int], start: Labels = information.nothing) -> list[Labels]:
@@ -32,6 +34,8 @@ def joint_mi_backward(evidence: Evidence, candidates: np.ndarray, forced: np.nda
         after = running(left[::-1])[::-1]
         without = [score(information.combine(before[at], after[at + 1])) for at in range(len(left))]
         removed.append(left.pop(last_best(without)))
-    columns = np.array([*best_first(evidence, relevance, forced), *removed[::-1]], int)[: max(k, len(forced))]
+    columns = np.array([*best_first(statistics, relevance, forced), *removed[::-1]], int)[
+        : max(k, len(forced))
+    ]
     prefixes = np.array([score(labels) for labels in running(columns.tolist())[1:]])
     return Ranking(columns, relevance[columns], np.full(len(columns), np.nan), prefixes, note)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.ranking import rounded
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import NEAR_COPY
 from featsel_mlflow.measures.linkage import TILE, Tree, complete_linkage
 from featsel_mlflow.tables.decisions import Decision
@@ -12,17 +12,17 @@ from featsel_mlflow.tables.decisions import Decision
 FULL_TREE_COLUMNS = 1000
 
 
-def grow_tree(evidence: Evidence, method: str, floor: float) -> Tree:
+def grow_tree(statistics: ColumnStatistics, method: str, floor: float) -> Tree:
     """The tree down to `floor`: any threshold at or above it is only a cut."""
-    return evidence.memo.get(
+    return statistics.memo.get(
         ("tree", method, floor),
-        lambda: complete_linkage(evidence.associations(method).block, evidence.table.by_name(), floor),
+        lambda: complete_linkage(statistics.associations(method).block, statistics.table.by_name(), floor),
     )
 
 
-def tree_to_draw(evidence: Evidence, method: str, floor: float) -> Tree:
+def tree_to_draw(statistics: ColumnStatistics, method: str, floor: float) -> Tree:
     """The whole tree, unless the table is so wide that its weak joins cost more than they show."""
-    return grow_tree(evidence, method, 0 if evidence.table.width <= FULL_TREE_COLUMNS else floor)
+    return grow_tree(statistics, method, 0 if statistics.table.width <= FULL_TREE_COLUMNS else floor)
 
 
 def cut(tree: Tree, threshold: float | None, count: int | None) -> np.ndarray:
@@ -38,59 +38,63 @@ def members(labels: np.ndarray) -> list[np.ndarray]:
     return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=lambda part: part[0])
 
 
-def representatives(
-    evidence: Evidence, method: str, labels: np.ndarray, rule: str | None, forced: np.ndarray
+def choose_representatives(
+    statistics: ColumnStatistics, method: str, labels: np.ndarray, rule: str | None, forced: np.ndarray
 ) -> np.ndarray:
     """For each column, the one that stands for it. A forced column stands for its cluster."""
-    rule = rule or ("relevance" if evidence.has_target else "centrality")
+    rule = rule or ("relevance" if statistics.has_target else "centrality")
     priority = np.zeros(len(labels))
     if rule != "first":
-        priority[_coarsenings(evidence, method, labels)] = -1
+        priority[_coarsenings(statistics, method, labels)] = -1
     priority[forced] = 1
-    merit = rounded(_merit(evidence, method, labels, rule))
-    order = np.lexsort([evidence.name_ranks(), -merit, -priority, labels])
-    leaders = order[np.flatnonzero(np.diff(labels[order], prepend=-1))][labels]
-    leaders[forced] = forced
-    return np.asarray(leaders)
+    merit = rounded(_merit(statistics, method, labels, rule))
+    order = np.lexsort([statistics.name_ranks(), -merit, -priority, labels])
+    representatives = order[np.flatnonzero(np.diff(labels[order], prepend=-1))][labels]
+    representatives[forced] = forced
+    return np.asarray(representatives)
 
 
-def cluster_decisions(evidence: Evidence, method: str, leaders: np.ndarray) -> list[Decision]:
-    names, decisions = evidence.table.names, []
-    for cluster in members(leaders):
-        leader = leaders[cluster[:1]]
+def cluster_decisions(
+    statistics: ColumnStatistics, method: str, representatives: np.ndarray
+) -> list[Decision]:
+    names, decisions = statistics.table.names, []
+    for cluster in members(representatives):
+        representative = representatives[cluster[:1]]
         if len(cluster) > 1:
-            others, name = cluster[cluster != leader[0]], names[leader[0]]
-            for column, strength in zip(others, evidence.strength(method, leader, others)[0], strict=True):
+            others, name = cluster[cluster != representative[0]], names[representative[0]]
+            for column, strength in zip(
+                others, statistics.strength(method, representative, others)[0], strict=True
+            ):
                 reason = f"correlates at {strength:.3f} with {name}, which stands for its cluster"
                 decisions.append(Decision(names[column], "cluster", reason, name))
     return decisions
 
 
-def _merit(evidence: Evidence, method: str, labels: np.ndarray, rule: str) -> np.ndarray:
+def _merit(statistics: ColumnStatistics, method: str, labels: np.ndarray, rule: str) -> np.ndarray:
     if rule == "first":
-        return -evidence.table.positions.astype(float)
+        return -statistics.table.positions.astype(float)
     if rule == "fewest_missing":
-        return -evidence.missing_counts().astype(float)
+        return -statistics.missing_counts().astype(float)
     if rule == "relevance":
-        if not evidence.has_target:
+        if not statistics.has_target:
             raise InputError("representative=relevance needs a target. Give one, or use centrality.")
-        return evidence.relevance()
+        return statistics.relevance()
     centrality = np.zeros(len(labels))
     for cluster in members(labels):
         for start in range(0, len(cluster) if len(cluster) > 2 else 0, TILE):
             rows = cluster if len(cluster) <= TILE else cluster[start : start + TILE]
-            centrality[rows] = evidence.strength(method, rows, cluster).mean(axis=1)
+            centrality[rows] = statistics.strength(method, rows, cluster).mean(axis=1)
     return centrality
 
 
-def _coarsenings(evidence: Evidence, method: str, labels: np.ndarray) -> np.ndarray:
+def _coarsenings(statistics: ColumnStatistics, method: str, labels: np.ndarray) -> np.ndarray:
     """Categories that a finer one in their cluster determines, as city determines country."""
-    levels = evidence.table.levels
+    levels = statistics.table.levels
     coarse = np.zeros(len(labels), bool)
     categories = np.flatnonzero(levels)
     for part in members(labels[categories]) if len(categories) else []:
         cluster = categories[part]
         if len(set(levels[cluster])) > 1:
-            determined = evidence.strength(method, cluster, cluster) >= NEAR_COPY
+            determined = statistics.strength(method, cluster, cluster) >= NEAR_COPY
             coarse[cluster] = (determined & (levels[cluster, None] < levels[cluster])).any(axis=1)
     return coarse

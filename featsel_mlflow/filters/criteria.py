@@ -5,58 +5,64 @@ from functools import partial, reduce
 import numpy as np
 
 from featsel_mlflow.filters import scores
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.greedy import Criterion, Score, Term
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.information import Labels
 
 MIMR_WEIGHT = 0.8
 LEAST_REDUNDANCY = 0.001
 
 
-def shared_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def shared_information(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x; s)."""
-    information, pick = evidence.information(), picks[-1]
-    return evidence.row(("mi", pick), columns, lambda due: information.mutual(due, information.column(pick)))
+    information, pick = statistics.information(), picks[-1]
+    return statistics.row(
+        ("mi", pick), columns, lambda due: information.mutual(due, information.column(pick))
+    )
 
 
-def correlation(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def correlation(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """|Pearson|. The whole row is one product, which is quicker than gathering the columns."""
     pick = np.array(picks[-1:])
-    return evidence.row(
-        ("pearson", picks[-1]), evidence.everything, lambda due: evidence.strength("pearson", pick, due)[0]
+    return statistics.row(
+        ("pearson", picks[-1]),
+        statistics.everything,
+        lambda due: statistics.strength("pearson", pick, due)[0],
     )[columns]
 
 
-def dependence(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def dependence(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """The randomized dependence coefficient."""
-    return evidence.row(("rdc", picks[-1]), columns, partial(evidence.dependence().row, picks[-1]))
+    return statistics.row(("rdc", picks[-1]), columns, partial(statistics.dependence().row, picks[-1]))
 
 
-def pair_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def pair_information(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, s; y)."""
-    information = evidence.information()
+    information = statistics.information()
     pick = picks[-1]
-    target = evidence.target_labels()
-    return evidence.row(
+    target = statistics.target_labels()
+    return statistics.row(
         ("pair", pick), columns, lambda due: information.mutual_jointly(due, information.column(pick), target)
     )
 
 
-def conditional_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def conditional_information(
+    statistics: ColumnStatistics, picks: list[int], columns: np.ndarray
+) -> np.ndarray:
     """I(x; y | s)."""
-    return np.maximum(pair_information(evidence, picks, columns) - evidence.relevance()[picks[-1]], 0)
+    return np.maximum(pair_information(statistics, picks, columns) - statistics.relevance()[picks[-1]], 0)
 
 
-def joint_information(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def joint_information(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """I(x, S; y)."""
-    information = evidence.information()
-    return information.mutual_jointly(columns, _together(evidence, picks), evidence.target_labels())
+    information = statistics.information()
+    return information.mutual_jointly(columns, _together(statistics, picks), statistics.target_labels())
 
 
-def mimr(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
+def mimr(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
     """λ[H(S) + Σ I(S; f) over the unpicked f] − (1 − λ)[Σ H(s) − H(S)], with x in S."""
-    information = evidence.information()
-    chosen = _together(evidence, picks)
+    information = statistics.information()
+    chosen = _together(statistics, picks)
     entropies, out = information.entropies, np.empty(len(columns))
     for position, column in enumerate(columns):
         labels = information.combine(chosen, information.column(column))
@@ -68,15 +74,17 @@ def mimr(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarra
     return out
 
 
-def _together(evidence: Evidence, picks: list[int]) -> Labels:
-    information = evidence.information()
+def _together(statistics: ColumnStatistics, picks: list[int]) -> Labels:
+    information = statistics.information()
     return reduce(information.combine, map(information.column, picks))
 
 
-def _chance_given_pick(evidence: Evidence, pick: int, columns: np.ndarray, pair: np.ndarray) -> np.ndarray:
-    information = evidence.information()
-    classes = evidence.target_labels().levels
-    added = pair - evidence.relevance()[pick]
+def _chance_given_pick(
+    statistics: ColumnStatistics, pick: int, columns: np.ndarray, pair: np.ndarray
+) -> np.ndarray:
+    information = statistics.information()
+    classes = statistics.target_labels().levels
+    added = pair - statistics.relevance()[pick]
     chance = np.ones(len(columns))
     gaining = np.flatnonzero(added > information.least_notable)
     levels = information.counts[columns[gaining]]
@@ -91,8 +99,8 @@ def difference(relevance: Score, redundancy: Term, chance: Score | None) -> Crit
 def quotient(relevance: Score, redundancy: Term, chance: Score | None, offset: float = 0) -> Criterion:
     """Without an `offset` to keep the divisor from zero, each redundancy has a floor."""
 
-    def floored(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
-        return np.maximum(redundancy(evidence, picks, columns), LEAST_REDUNDANCY)
+    def floored(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
+        return np.maximum(redundancy(statistics, picks, columns), LEAST_REDUNDANCY)
 
     def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
         return np.asarray(top / np.maximum(bottom + offset, 1e-9))
@@ -101,8 +109,8 @@ def quotient(relevance: Score, redundancy: Term, chance: Score | None, offset: f
 
 
 def mean_of_set(relevance: Score) -> Criterion:
-    def mean(evidence: Evidence, picks: list[int], columns: np.ndarray) -> np.ndarray:
-        each = evidence.score(relevance)
+    def mean(statistics: ColumnStatistics, picks: list[int], columns: np.ndarray) -> np.ndarray:
+        each = statistics.score(relevance)
         return np.asarray((each[picks].sum() + each[columns]) / (len(picks) + 1))
 
     return Criterion(relevance, mean, "last")

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.ranking import Ranking, best_first, shortlist
+from featsel_mlflow.filters.statistics import ColumnStatistics
 
-Score = Callable[[Evidence], np.ndarray]
-Term = Callable[[Evidence, list[int], np.ndarray], np.ndarray]
+Score = Callable[[ColumnStatistics], np.ndarray]
+Term = Callable[[ColumnStatistics, list[int], np.ndarray], np.ndarray]
 
 FALSE_ALARMS = 0.01  # the chance that any pure-noise column passes for a real one
 
@@ -27,22 +27,22 @@ class Criterion:
     pool: Literal["mean", "sum", "min", "last"]
     combine: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda relevance, pooled: pooled
     chance: Score | None = None  # p-values of the relevance
-    term_chance: Callable[[Evidence, int, np.ndarray, np.ndarray], np.ndarray] | None = None
+    term_chance: Callable[[ColumnStatistics, int, np.ndarray, np.ndarray], np.ndarray] | None = None
     quotient: bool = False
     shortlist: int | None = None
     needs_target: bool = True
 
 
 def greedy(
-    criterion: Criterion, evidence: Evidence, candidates: np.ndarray, forced: np.ndarray, k: int
+    criterion: Criterion, statistics: ColumnStatistics, candidates: np.ndarray, forced: np.ndarray, k: int
 ) -> Ranking:
     """With bias correction, columns at chance level wait until no other is left."""
-    search = _Search(criterion, evidence)
+    search = _Search(criterion, statistics)
     note = None
     if criterion.shortlist:
-        candidates, note = shortlist(evidence, search.relevance, candidates, max(criterion.shortlist, k))
+        candidates, note = shortlist(statistics, search.relevance, candidates, max(criterion.shortlist, k))
     search.waiting[candidates] = search.waiting[forced] = True
-    for column in best_first(evidence, search.relevance, forced):
+    for column in best_first(statistics, search.relevance, forced):
         search.update(np.flatnonzero(search.waiting) if criterion.pool == "last" else np.array([column]))
         search.pick(column)
     while len(search.picked) < k and search.waiting.any():
@@ -55,18 +55,18 @@ def greedy(
 class _Search:
     """Scores are brought up to date only for the columns that could still win the next pick."""
 
-    def __init__(self, criterion: Criterion, evidence: Evidence):
-        self.criterion, self.evidence = criterion, evidence
-        width = evidence.table.width
-        self.relevance = evidence.score(criterion.relevance)
+    def __init__(self, criterion: Criterion, statistics: ColumnStatistics):
+        self.criterion, self.statistics = criterion, statistics
+        width = statistics.table.width
+        self.relevance = statistics.score(criterion.relevance)
         self.score = self.relevance.astype(float)
         self.pooled = np.full(width, np.inf if criterion.pool == "min" else 0.0)
         self.seen = np.zeros(width, int)  # how many picks each score accounts for
         self.waiting = np.zeros(width, bool)
         self.picked: list[int] = []
         self.real = np.ones(width, bool)
-        if evidence.bias_correction and criterion.chance:
-            self.real = evidence.score(criterion.chance) < FALSE_ALARMS / width
+        if statistics.bias_correction and criterion.chance:
+            self.real = statistics.score(criterion.chance) < FALSE_ALARMS / width
 
     def pick(self, column: int) -> None:
         self.picked.append(int(column))
@@ -98,7 +98,7 @@ class _Search:
             due = due if floor == -np.inf else due[self.score[due] >= floor]
             if not len(due):
                 continue
-            term = criterion.term(self.evidence, self.picked[: position + 1], due)
+            term = criterion.term(self.statistics, self.picked[: position + 1], due)
             pooled = self.pooled[due]
             match criterion.pool:
                 case "mean":
@@ -111,8 +111,8 @@ class _Search:
                     pooled = term
             self.pooled[due], self.seen[due] = pooled, position + 1
             self.score[due] = criterion.combine(self.relevance[due], pooled)
-            if criterion.term_chance and self.evidence.bias_correction:
-                chance = criterion.term_chance(self.evidence, self.picked[position], due, term)
+            if criterion.term_chance and self.statistics.bias_correction:
+                chance = criterion.term_chance(self.statistics, self.picked[position], due, term)
                 self.real[due] |= chance < FALSE_ALARMS / len(self.real) / (position + 1) ** 2
 
     def _update_lazily(self, contenders: np.ndarray) -> None:
@@ -132,5 +132,5 @@ class _Search:
         if len(tied) == 1:
             return int(tied[0])
         # A corrected score is often exactly zero, and then relevance says more than the name.
-        second = self.relevance if self.evidence.bias_correction else np.zeros(len(scores))
-        return int(best_first(self.evidence, second, tied)[0])
+        second = self.relevance if self.statistics.bias_correction else np.zeros(len(scores))
+        return int(best_first(self.statistics, second, tied)[0])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import clustering, methods
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.leaks import without_leaks
 from featsel_mlflow.filters.ranking import Cuts, Ranking
 from featsel_mlflow.filters.selection import (
@@ -16,6 +15,7 @@ from featsel_mlflow.filters.selection import (
     plain_settings,
     replaced_columns,
 )
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import near_copies
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.settings import FilterSettings
@@ -33,7 +33,7 @@ class Filtering:
 
     settings: FilterSettings
     data: Dataset
-    evidence: Evidence
+    statistics: ColumnStatistics
     warnings: list[str]
 
 
@@ -50,14 +50,14 @@ def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Filtering:
     data = prepare(frame, None, settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1])))
     if data.table.rows < 3:
         raise InputError(f"Too few rows: {data.table.rows}, and a correlation needs 3.")
-    data, evidence, warnings = without_leaks(data, settings.seed)
+    data, statistics, warnings = without_leaks(data, settings.seed)
     if criterion:
-        methods.check_method(criterion, data.table, evidence.has_target)
-    return Filtering(settings, data, evidence, warnings)
+        methods.check_method(criterion, data.table, statistics.has_target)
+    return Filtering(settings, data, statistics, warnings)
 
 
 def run_filters(job: Filtering) -> FilterResult:
-    settings, data, evidence = job.settings, job.data, job.evidence
+    settings, data, statistics = job.settings, job.data, job.statistics
     criterion = resolve_criterion(settings)
     tree, threshold, kept, decisions = _cluster(job)
     ranking = None
@@ -70,10 +70,10 @@ def run_filters(job: Filtering) -> FilterResult:
     task, target = (data.target.task, data.target.name) if data.target else (None, None)
     return FilterResult(
         features=table.feature[table.kept].tolist(),
-        decisions=table.join(_scores(evidence, criterion, ranking), on="feature"),
+        decisions=table.join(_scores(statistics, criterion, ranking), on="feature"),
         clusters=replaced_columns(table),
         threshold=threshold,
-        structure=describe_structure(evidence, settings.correlation, tree, kept),
+        structure=describe_structure(statistics, settings.correlation, tree, kept),
         source=data.source,
         target=target,
         task=task,
@@ -81,7 +81,7 @@ def run_filters(job: Filtering) -> FilterResult:
         warnings=job.warnings,
         notes=_notes(job, criterion, ranking),
         ranker=criterion,
-        ranking=methods.ranking_table(evidence, ranking) if ranking else None,
+        ranking=methods.ranking_table(statistics, ranking) if ranking else None,
     )
 
 
@@ -91,21 +91,24 @@ def _cuts(settings: FilterSettings) -> Cuts:
 
 def _cluster(job: Filtering) -> tuple[Tree, float | None, np.ndarray, list[Decision]]:
     """The tree, where it was cut, the columns that stand for its clusters, and why."""
-    settings, evidence, method = job.settings, job.evidence, job.settings.correlation
+    settings, statistics, method = job.settings, job.statistics, job.settings.correlation
     threshold, count = settings.threshold, settings.n_clusters
     floor = SHOWN_DOWN_TO if threshold is None else min(SHOWN_DOWN_TO, threshold)
-    tree = clustering.tree_to_draw(evidence, method, 0 if count else floor)
+    tree = clustering.tree_to_draw(statistics, method, 0 if count else floor)
     labels = clustering.cut(tree, threshold, count)
     if count:
         joins = len(labels) - labels.max() - 1
         threshold = float(tree.strengths[joins - 1]) if joins else None
-    leaders = clustering.representatives(evidence, method, labels, settings.representative, job.data.forced)
-    kept = np.unique(leaders)
+    representatives = clustering.choose_representatives(
+        statistics, method, labels, settings.representative, job.data.forced
+    )
+    kept = np.unique(representatives)
     return (
         tree,
         threshold,
         kept,
-        clustering.cluster_decisions(evidence, method, leaders) + standing(evidence.table.names[kept]),
+        clustering.cluster_decisions(statistics, method, representatives)
+        + standing(statistics.table.names[kept]),
     )
 
 
@@ -116,7 +119,7 @@ def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
             f"above and percentile would make {criterion} pick all {len(columns):,} columns, and the limit "
             f"is {MOST_PICKS}. Use max_features instead."
         )
-    ranking = methods.pick(methods.METHODS[criterion], job.evidence, columns, job.data.forced, cuts)
+    ranking = methods.pick(methods.METHODS[criterion], job.statistics, columns, job.data.forced, cuts)
     if not len(ranking.columns):
         raise InputError(f"No column passes the cut on {criterion}. Lower above, or raise percentile.")
     return ranking
@@ -125,18 +128,18 @@ def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
 def _rank_decisions(job: Filtering, criterion: str, columns: np.ndarray, ranking: Ranking) -> list[Decision]:
     names = job.data.table.names
     decisions = ranked(list(names[ranking.columns]), names[columns], criterion)
-    for column, forced in near_copies(job.evidence, columns, job.data.forced).items():
+    for column, forced in near_copies(job.statistics, columns, job.data.forced).items():
         reason = f"near-copy of {names[forced]}, which is named in keep"
         decisions.append(Decision(names[column], "rank", reason, names[forced]))
     return decisions
 
 
-def _scores(evidence: Evidence, criterion: str | None, ranking: Ranking | None) -> pd.DataFrame:
-    scores = pd.DataFrame(index=evidence.table.names)
-    if evidence.has_target:
-        scores["mutual_information"] = evidence.relevance()
+def _scores(statistics: ColumnStatistics, criterion: str | None, ranking: Ranking | None) -> pd.DataFrame:
+    scores = pd.DataFrame(index=statistics.table.names)
+    if statistics.has_target:
+        scores["mutual_information"] = statistics.relevance()
     if criterion in methods.SCORES:
-        scores["score"] = evidence.score(methods.SCORES[criterion])
+        scores["score"] = statistics.score(methods.SCORES[criterion])
     elif ranking:  # a search scores only its picks
         scores["score"] = pd.Series(ranking.score, scores.index[ranking.columns])
     return scores
@@ -146,9 +149,9 @@ def _notes(job: Filtering, criterion: str | None, ranking: Ranking | None) -> li
     notes = list(job.data.source.notes)
     if ranking and ranking.note:
         notes.append(f"{criterion} {ranking.note}.")
-    if job.evidence.rows < job.data.source.usable_rows:
+    if job.statistics.rows < job.data.source.usable_rows:
         notes.append(
-            f"The filters used a sample of {job.evidence.rows:,} rows. With scheduler, they use every row "
+            f"The filters used a sample of {job.statistics.rows:,} rows. With scheduler, they use every row "
             "of a Parquet table."
         )
     return notes

@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from featsel_mlflow.filters import scores
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.groups import groupings
 from featsel_mlflow.filters.ranking import best_first
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.decisions import Decision
 
@@ -17,12 +17,12 @@ SUSPICIOUS_R2 = 0.98
 SUSPICIOUS_PAIR_R2 = 0.995
 
 
-def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str]]:
-    """The data less certain leaks, the evidence on what is left, and warnings about likely ones."""
-    evidence = Evidence(data.table, data.target, seed=seed)
+def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, ColumnStatistics, list[str]]:
+    """The data less certain leaks, the statistics on what is left, and warnings about likely ones."""
+    statistics = ColumnStatistics(data.table, data.target, seed=seed)
     if data.target is None or data.table.rows < LEAST_ROWS:
-        return data, evidence, []
-    leaks, warnings = _recodings(evidence), []
+        return data, statistics, []
+    leaks, warnings = _recodings(statistics), []
     for name, purity, labels in groupings(data.table, data.target) if data.groups is None else []:
         advice = f"If its rows belong together, a search needs group={name}, or it scores too high."
         if labels and purity > 0.999 and name not in data.forced_names:
@@ -32,14 +32,14 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, Evidence, list[str
     leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
     if leaks:
         data = data.without(leaks)
-        evidence = Evidence(data.table, data.target, seed=seed)
-    return data, evidence, _suspicions(evidence) + warnings
+        statistics = ColumnStatistics(data.table, data.target, seed=seed)
+    return data, statistics, _suspicions(statistics) + warnings
 
 
-def _recodings(evidence: Evidence) -> list[Decision]:
+def _recodings(statistics: ColumnStatistics) -> list[Decision]:
     """Columns whose values match the target's one to one, and in order if both are quantities."""
-    table, target, found = evidence.table, evidence.target, []
-    for column in np.flatnonzero(_share(evidence) >= 0.3):
+    table, target, found = statistics.table, statistics.target, []
+    for column in np.flatnonzero(_share(statistics) >= 0.3):
         present = ~np.isnan(table.values[column])
         x, y = (np.unique(v[present], return_inverse=True)[1] for v in (table.values[column], target.values))
         if present.mean() < 0.8 or x.max() != y.max() or not x.max():
@@ -53,26 +53,26 @@ def _recodings(evidence: Evidence) -> list[Decision]:
     return found
 
 
-def _share(evidence: Evidence) -> np.ndarray:
+def _share(statistics: ColumnStatistics) -> np.ndarray:
     """How much of the target's entropy each column explains."""
-    entropy = evidence.target_labels().entropy
-    return evidence.relevance() / entropy
+    entropy = statistics.target_labels().entropy
+    return statistics.relevance() / entropy
 
 
-def _suspicions(evidence: Evidence) -> list[str]:
-    names, advice = evidence.table.names, "If that is not known when you predict, drop it."
-    leading = best_first(evidence, evidence.relevance(), evidence.everything)[:LEADING]
-    suspects = _share(evidence) >= SUSPICIOUS_SHARE
-    if evidence.target.classify:
-        suspects[leading] |= [_separates(evidence, column) for column in leading]
-        pair = _pair_by_information(evidence, leading)
+def _suspicions(statistics: ColumnStatistics) -> list[str]:
+    names, advice = statistics.table.names, "If that is not known when you predict, drop it."
+    leading = best_first(statistics, statistics.relevance(), statistics.everything)[:LEADING]
+    suspects = _share(statistics) >= SUSPICIOUS_SHARE
+    if statistics.target.classify:
+        suspects[leading] |= [_separates(statistics, column) for column in leading]
+        pair = _pair_by_information(statistics, leading)
     else:
-        correlation = scores.target_correlation(evidence, "pearson")
+        correlation = scores.target_correlation(statistics, "pearson")
         suspects |= correlation**2 >= SUSPICIOUS_R2
-        pair = _pair_by_regression(evidence, leading, correlation)
+        pair = _pair_by_regression(statistics, leading, correlation)
     warnings = [
         f"{names[column]!r} alone predicts the target suspiciously well. {advice}"
-        for column in best_first(evidence, evidence.relevance(), np.flatnonzero(suspects))[:5]
+        for column in best_first(statistics, statistics.relevance(), np.flatnonzero(suspects))[:5]
     ]
     if pair and not suspects[list(pair)].any():
         first, second = sorted(names[list(pair)])
@@ -80,34 +80,38 @@ def _suspicions(evidence: Evidence) -> list[str]:
     return warnings
 
 
-def _separates(evidence: Evidence, column: int) -> bool:
+def _separates(statistics: ColumnStatistics, column: int) -> bool:
     """Whether one cut nearly isolates a class, which bins can hide when the class is rare."""
-    x, y = evidence.table.values[column], evidence.target.values
-    if evidence.target.class_count != 2 or evidence.table.levels[column] or min(y.sum(), (1 - y).sum()) < 15:
+    x, y = statistics.table.values[column], statistics.target.values
+    if (
+        statistics.target.class_count != 2
+        or statistics.table.levels[column]
+        or min(y.sum(), (1 - y).sum()) < 15
+    ):
         return False
     return bool(abs(roc_auc_score(y, np.nan_to_num(x, nan=np.nanmin(x, initial=0) - 1)) - 0.5) >= 0.495)
 
 
-def _pair_by_information(evidence: Evidence, leading: np.ndarray) -> tuple[int, int] | None:
-    information = evidence.information()
-    target = evidence.target_labels()
+def _pair_by_information(statistics: ColumnStatistics, leading: np.ndarray) -> tuple[int, int] | None:
+    information = statistics.information()
+    target = statistics.target_labels()
     for column in leading[:3]:
-        joint = information.mutual_jointly(evidence.everything, information.column(column), target)
+        joint = information.mutual_jointly(statistics.everything, information.column(column), target)
         if joint.max() >= 0.9 * target.entropy and joint.argmax() != column:
             return int(column), int(joint.argmax())
     return None
 
 
 def _pair_by_regression(
-    evidence: Evidence, leading: np.ndarray, correlation: np.ndarray
+    statistics: ColumnStatistics, leading: np.ndarray, correlation: np.ndarray
 ) -> tuple[int, int] | None:
     """The best linear fit from one leading column and any other, from correlations alone."""
-    usable = (evidence.table.levels == 0) & (evidence.missing_counts() == 0)
+    usable = (statistics.table.levels == 0) & (statistics.missing_counts() == 0)
     leading = leading[usable[leading]]
     others = np.flatnonzero(usable)
     if not len(leading):
         return None
-    between = np.nan_to_num(evidence.associations("pearson").block(leading, others), nan=1)
+    between = np.nan_to_num(statistics.associations("pearson").block(leading, others), nan=1)
     a, b = correlation[leading, None], correlation[others]
     r2 = np.where(between**2 < 0.9999, (a**2 + b**2 - 2 * a * b * between) / (1 - between**2).clip(1e-4), 0)
     row, column = np.unravel_index(r2.argmax(), r2.shape)

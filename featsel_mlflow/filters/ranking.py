@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.statistics import ColumnStatistics
 
 DEFAULT_PICKS = 10
 
@@ -31,9 +31,9 @@ def rounded(scores: np.ndarray) -> np.ndarray:
     return np.asarray(np.ldexp(np.rint(mantissa * 2.0**36), exponent - 36))
 
 
-def best_first(evidence: Evidence, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def best_first(statistics: ColumnStatistics, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """`columns` by falling score and then by name. `scores` covers the whole table."""
-    return columns[np.lexsort([evidence.name_ranks()[columns], -rounded(scores[columns])])]
+    return columns[np.lexsort([statistics.name_ranks()[columns], -rounded(scores[columns])])]
 
 
 def last_best(scores: np.ndarray | list[float]) -> int:
@@ -42,11 +42,11 @@ def last_best(scores: np.ndarray | list[float]) -> int:
 
 
 def shortlist(
-    evidence: Evidence, relevance: np.ndarray, candidates: np.ndarray, most: int
+    statistics: ColumnStatistics, relevance: np.ndarray, candidates: np.ndarray, most: int
 ) -> tuple[np.ndarray, str | None]:
     """The most relevant candidates, best first, and a note if any were left out."""
     note = shortlist_note(most, "relevance") if len(candidates) > most else None
-    return best_first(evidence, relevance, candidates)[:most], note
+    return best_first(statistics, relevance, candidates)[:most], note
 
 
 def shortlist_note(count: int, by: str) -> str:

@@ -6,7 +6,7 @@ To add one, add a row to `SCORES`.
 import numpy as np
 from scipy.special import fdtrc
 
-from featsel_mlflow.filters.evidence import Evidence
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.association import Associations, chi_squared, explained_variance
 from featsel_mlflow.measures.moments import mean_and_variance
 from featsel_mlflow.measures.neighbours import Neighbours
@@ -16,62 +16,62 @@ FOREST_ROWS = 5000
 _PART_BYTES = 1 << 26
 
 
-def variance(evidence: Evidence) -> np.ndarray:
-    return evidence.score(moments)[1]
+def variance(statistics: ColumnStatistics) -> np.ndarray:
+    return statistics.score(moments)[1]
 
 
-def variation(evidence: Evidence) -> np.ndarray:
-    mean, spread = evidence.score(moments)
+def variation(statistics: ColumnStatistics) -> np.ndarray:
+    mean, spread = statistics.score(moments)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(spread > 0, np.sqrt(spread) / np.abs(mean), 0)
 
 
-def pearson(evidence: Evidence) -> np.ndarray:
-    return np.abs(target_correlation(evidence, "pearson"))
+def pearson(statistics: ColumnStatistics) -> np.ndarray:
+    return np.abs(target_correlation(statistics, "pearson"))
 
 
-def spearman(evidence: Evidence) -> np.ndarray:
-    return np.abs(target_correlation(evidence, "spearman"))
+def spearman(statistics: ColumnStatistics) -> np.ndarray:
+    return np.abs(target_correlation(statistics, "spearman"))
 
 
-def f_statistic(evidence: Evidence) -> np.ndarray:
-    return np.nan_to_num(evidence.score(f_test)[0], posinf=1e18).clip(0)
+def f_statistic(statistics: ColumnStatistics) -> np.ndarray:
+    return np.nan_to_num(statistics.score(f_test)[0], posinf=1e18).clip(0)
 
 
-def f_chance(evidence: Evidence) -> np.ndarray:
-    statistic, between, within = evidence.score(f_test)
+def f_chance(statistics: ColumnStatistics) -> np.ndarray:
+    statistic, between, within = statistics.score(f_test)
     return np.nan_to_num(fdtrc(between, within, statistic), nan=1)
 
 
-def chi2(evidence: Evidence) -> np.ndarray:
+def chi2(statistics: ColumnStatistics) -> np.ndarray:
     """Over the same levels and bins as the counted mutual information."""
-    information = evidence.information()
-    target = evidence.target_labels()
-    out = np.empty(evidence.table.width)
-    for part in _parts(evidence):
+    information = statistics.information()
+    target = statistics.target_labels()
+    out = np.empty(statistics.table.width)
+    for part in _parts(statistics):
         codes = np.vstack([information.codes[part], target.codes]).astype(float)
         levels = np.append(information.counts[part], target.levels)
         out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
     return out
 
 
-def mutual_information(evidence: Evidence) -> np.ndarray:
-    return evidence.relevance()
+def mutual_information(statistics: ColumnStatistics) -> np.ndarray:
+    return statistics.relevance()
 
 
-def information_chance(evidence: Evidence) -> np.ndarray:
-    information = evidence.information()
-    classes = evidence.target_labels().levels
-    return information.p_value(evidence.relevance(), information.counts, classes)
+def information_chance(statistics: ColumnStatistics) -> np.ndarray:
+    information = statistics.information()
+    classes = statistics.target_labels().levels
+    return information.p_value(statistics.relevance(), information.counts, classes)
 
 
-def entropy(evidence: Evidence) -> np.ndarray:
-    return evidence.information().entropies
+def entropy(statistics: ColumnStatistics) -> np.ndarray:
+    return statistics.information().entropies
 
 
-def knn_mutual_information(evidence: Evidence) -> np.ndarray:
-    table, target = evidence.table, evidence.target
-    estimator = Neighbours(target.values, target.classify, evidence.seed)
+def knn_mutual_information(statistics: ColumnStatistics) -> np.ndarray:
+    table, target = statistics.table, statistics.target
+    estimator = Neighbours(target.values, target.classify, statistics.seed)
     out = np.zeros(table.width)
 
     def score(part: slice) -> None:
@@ -80,52 +80,52 @@ def knn_mutual_information(evidence: Evidence) -> np.ndarray:
 
     in_slices(score, table.width, table.rows * (100 if table.rows > 500 else 0))
     if target.classify and table.levels.any():  # between two categories there are no distances
-        out[table.levels > 0] = evidence.relevance()[table.levels > 0]
+        out[table.levels > 0] = statistics.relevance()[table.levels > 0]
     return out
 
 
-def forest_importance(evidence: Evidence) -> np.ndarray:
+def forest_importance(statistics: ColumnStatistics) -> np.ndarray:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    columns, rows = evidence.table.by_name(), evidence.row_order()
-    values = evidence.table.take(columns, rows).values
-    mean, spread = evidence.score(moments)
+    columns, rows = statistics.table.by_name(), statistics.row_order()
+    values = statistics.table.take(columns, rows).values
+    mean, spread = statistics.score(moments)
     # Forests work in float32, where a large offset or a tiny unit would erase the column.
     standard = (values - mean[columns, None]) / np.sqrt(np.where(spread > 0, spread, 1))[columns, None]
-    forest = (RandomForestClassifier if evidence.target.classify else RandomForestRegressor)(
+    forest = (RandomForestClassifier if statistics.target.classify else RandomForestRegressor)(
         max_features="sqrt",
         min_samples_leaf=int(np.clip(len(rows) // 50, 1, 10)),
         max_samples=min(len(rows), FOREST_ROWS),
         n_jobs=threads(),
-        random_state=evidence.seed,
+        random_state=statistics.seed,
     )
-    forest.fit(standard.T, evidence.target.values[rows])
-    return np.asarray(forest.feature_importances_[evidence.name_ranks()])
+    forest.fit(standard.T, statistics.target.values[rows])
+    return np.asarray(forest.feature_importances_[statistics.name_ranks()])
 
 
-def any_chance(evidence: Evidence) -> np.ndarray:
+def any_chance(statistics: ColumnStatistics) -> np.ndarray:
     """For a score without a test of its own: the better of a linear and a general one."""
-    return np.asarray(2 * np.minimum(f_chance(evidence), information_chance(evidence)))
+    return np.asarray(2 * np.minimum(f_chance(statistics), information_chance(statistics)))
 
 
-def target_correlation(evidence: Evidence, method: str) -> np.ndarray:
+def target_correlation(statistics: ColumnStatistics, method: str) -> np.ndarray:
     """Signed where both are numeric. Two classes count as a number, and more as a category."""
-    classes = evidence.target.class_count
-    out = np.empty(evidence.table.width)
-    for part in _parts(evidence):
-        values, levels = _beside_target(evidence, part, classes if classes > 2 else 0)
-        least = max(3, min(10, evidence.table.rows // 2))
+    classes = statistics.target.class_count
+    out = np.empty(statistics.table.width)
+    for part in _parts(statistics):
+        values, levels = _beside_target(statistics, part, classes if classes > 2 else 0)
+        least = max(3, min(10, statistics.table.rows // 2))
         associations = Associations(values, levels, method, least)
         out[part] = associations.block(np.array([len(part)]), np.arange(len(part)))[0]
     return np.nan_to_num(out)
 
 
-def f_test(evidence: Evidence) -> np.ndarray:
+def f_test(statistics: ColumnStatistics) -> np.ndarray:
     """F with its two degrees of freedom. Between two categories it is χ² over its freedom."""
-    out = np.empty((3, evidence.table.width))
+    out = np.empty((3, statistics.table.width))
     with np.errstate(divide="ignore", invalid="ignore"):
-        for part in _parts(evidence):
-            out[:, part] = _f_against_last(*_beside_target(evidence, part, evidence.target.class_count))
+        for part in _parts(statistics):
+            out[:, part] = _f_against_last(*_beside_target(statistics, part, statistics.target.class_count))
     return out
 
 
@@ -156,20 +156,22 @@ def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return out
 
 
-def _parts(evidence: Evidence) -> list[np.ndarray]:
+def _parts(statistics: ColumnStatistics) -> list[np.ndarray]:
     """The columns, few enough at a time that a copy beside the target costs little memory."""
-    size = evidence.table.width * evidence.table.rows * 8
-    return np.array_split(evidence.everything, min(evidence.table.width, size // _PART_BYTES + 1))
+    size = statistics.table.width * statistics.table.rows * 8
+    return np.array_split(statistics.everything, min(statistics.table.width, size // _PART_BYTES + 1))
 
 
-def _beside_target(evidence: Evidence, part: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    values = np.vstack([evidence.table.values[part[0] : part[-1] + 1], evidence.target.values])
+def _beside_target(
+    statistics: ColumnStatistics, part: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    values = np.vstack([statistics.table.values[part[0] : part[-1] + 1], statistics.target.values])
     values.flags.writeable = False  # like every table, so that kernels compile for one type
-    return values, np.append(evidence.table.levels[part], classes)
+    return values, np.append(statistics.table.levels[part], classes)
 
 
-def moments(evidence: Evidence) -> np.ndarray:
-    return mean_and_variance(evidence.table.values)
+def moments(statistics: ColumnStatistics) -> np.ndarray:
+    return mean_and_variance(statistics.table.values)
 
 
 SCORES = {

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import without_credentials
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.ranking import best_first
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.settings import CommonSettings
 from featsel_mlflow.tables.dataset import Source
@@ -51,13 +51,15 @@ class FilterResult(Selection):
     ranking: pd.DataFrame | None
 
 
-def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.ndarray) -> Structure:
-    table = evidence.table
+def describe_structure(statistics: ColumnStatistics, method: str, tree: Tree, kept: np.ndarray) -> Structure:
+    table = statistics.table
     order, links = tree.leaves()
     # Without a target, the columns worth showing are those with close neighbours.
     closeness = np.maximum(np.append(links, 0), np.append(0, links))[np.argsort(order)]
-    merit = evidence.relevance() if evidence.has_target else closeness
-    leading = best_first(evidence, merit + 100 * np.isin(evidence.everything, kept), evidence.everything)
+    merit = statistics.relevance() if statistics.has_target else closeness
+    leading = best_first(
+        statistics, merit + 100 * np.isin(statistics.everything, kept), statistics.everything
+    )
 
     def in_file_order(count: int) -> np.ndarray:
         return leading[:count][np.argsort(table.positions[leading[:count]])]
@@ -65,7 +67,7 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
     def frame(matrix: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(matrix, index=table.names[columns], columns=table.names[columns])
 
-    affordable = max(30, int(np.sqrt(2 * _PAIR_CELLS / (evidence.rows + 5000))))
+    affordable = max(30, int(np.sqrt(2 * _PAIR_CELLS / (statistics.rows + 5000))))
     correlated = in_file_order(MOST_CORRELATION_COLUMNS)
     informed = in_file_order(affordable)
     return Structure(
@@ -73,8 +75,8 @@ def describe_structure(evidence: Evidence, method: str, tree: Tree, kept: np.nda
         table.names[order].tolist(),
         links,
         tree.floor,
-        frame(evidence.associations(method).block(correlated, correlated), correlated),
-        frame(evidence.information().matrix(informed), informed),
+        frame(statistics.associations(method).block(correlated, correlated), correlated),
+        frame(statistics.information().matrix(informed), informed),
     )
 
 

@@ -13,9 +13,9 @@ from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.filters import clustering, methods
 from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.filters.criteria import CRITERIA
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.greedy import greedy
 from featsel_mlflow.filters.ranking import DEFAULT_PICKS, Cuts
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.association import Associations
 from featsel_mlflow.settings import FilterSettings, Names, parsed
 from featsel_mlflow.tables import limits
@@ -40,8 +40,8 @@ def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
 class _Filter(Selector):
     def _measure(
         self, X: Any, y: Any, bias_correction: bool = True
-    ) -> tuple[Evidence, np.ndarray, FilterSettings]:
-        """The evidence on the rows with a target, the forced columns and the checked settings."""
+    ) -> tuple[ColumnStatistics, np.ndarray, FilterSettings]:
+        """The statistics on the rows with a target, the forced columns and the checked settings."""
         given = self.get_params()
         shared = ("task", "seed", "threshold", "n_clusters", "representative", "above", "percentile")
         checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
@@ -54,7 +54,7 @@ class _Filter(Selector):
         forced = np.empty(0, int)
         if given["keep"] is not None:
             forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
-        return Evidence(table, target, bias_correction, checked.seed), forced, checked
+        return ColumnStatistics(table, target, bias_correction, checked.seed), forced, checked
 
 
 class CorrelationClustering(_Filter):
@@ -84,16 +84,18 @@ class CorrelationClustering(_Filter):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         method = parsed("method", self.method, settings.one_of(*settings.CORRELATIONS))
-        evidence, forced, checked = self._measure(
+        statistics, forced, checked = self._measure(
             X, y if self.representative in (None, "relevance") else None
         )
-        tree = clustering.grow_tree(evidence, method, 0 if checked.n_clusters else checked.threshold or 0)
+        tree = clustering.grow_tree(statistics, method, 0 if checked.n_clusters else checked.threshold or 0)
         labels = clustering.cut(tree, checked.threshold, checked.n_clusters)
-        leaders = clustering.representatives(evidence, method, labels, checked.representative, forced)
-        names = evidence.table.names
+        representatives = clustering.choose_representatives(
+            statistics, method, labels, checked.representative, forced
+        )
+        names = statistics.table.names
         self.clusters_ = [names[cluster].tolist() for cluster in clustering.members(labels)]
-        self.representatives_ = pd.Series(names[leaders], index=names, name="representative")
-        self.support_ = leaders == evidence.everything
+        self.representatives_ = pd.Series(names[representatives], index=names, name="representative")
+        self.support_ = representatives == statistics.everything
         return self
 
 
@@ -129,12 +131,14 @@ class UnivariateFilter(_Filter):
         name = methods.method_name(self.criterion, list(methods.SCORES), "criterion")
         k = parsed("k", self.k, settings.word_or("all", np.iinfo(int).max, settings.positive_count))
         y = None if name in methods.WITHOUT_TARGET else y
-        evidence, forced, checked = self._measure(X, y, self.bias_correction)
-        methods.check_method(name, evidence.table, evidence.has_target)
+        statistics, forced, checked = self._measure(X, y, self.bias_correction)
+        methods.check_method(name, statistics.table, statistics.has_target)
         cuts = Cuts(k, checked.above, checked.percentile)
-        chosen = methods.pick(methods.METHODS[name], evidence, evidence.everything, forced, cuts)
-        self.scores_ = pd.Series(evidence.score(methods.SCORES[name]), index=evidence.table.names, name=name)
-        self.support_ = np.isin(evidence.everything, chosen.columns)
+        chosen = methods.pick(methods.METHODS[name], statistics, statistics.everything, forced, cuts)
+        self.scores_ = pd.Series(
+            statistics.score(methods.SCORES[name]), index=statistics.table.names, name=name
+        )
+        self.support_ = np.isin(statistics.everything, chosen.columns)
         return self
 
 
@@ -171,14 +175,14 @@ class MRMR(_Filter):
         name = methods.method_name(self.criterion, list(methods.SEARCHES), "criterion")
         k = parsed("k", self.k or 0, settings.positive_count)
         y = None if name in methods.WITHOUT_TARGET else y
-        evidence, forced, _ = self._measure(X, y, self.bias_correction)
-        methods.check_method(name, evidence.table, evidence.has_target)
+        statistics, forced, _ = self._measure(X, y, self.bias_correction)
+        methods.check_method(name, statistics.table, statistics.has_target)
         method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
-        ranking = methods.pick(method, evidence, evidence.everything, forced, Cuts(k))
+        ranking = methods.pick(method, statistics, statistics.everything, forced, Cuts(k))
         if ranking.note:
             warn(f"{name} {ranking.note}.")
-        self.ranking_ = methods.ranking_table(evidence, ranking)
-        self.support_ = np.isin(evidence.everything, ranking.columns)
+        self.ranking_ = methods.ranking_table(statistics, ranking)
+        self.support_ = np.isin(statistics.everything, ranking.columns)
         return self
 
     def _own_method(self, name: str) -> methods.Method:
@@ -190,21 +194,26 @@ class MRMR(_Filter):
         if relevance:
             criterion = replace(
                 criterion,
-                relevance=lambda evidence: _call(relevance, evidence, evidence.target.values),
+                relevance=lambda statistics: _call(relevance, statistics, statistics.target.values),
                 chance=None,
             )
         if redundancy:
             criterion = replace(
                 criterion,
-                term=lambda evidence, picks, columns: _call(
-                    redundancy, evidence, evidence.table.values[picks[-1]], evidence.table.names[picks[-1]]
+                term=lambda statistics, picks, columns: _call(
+                    redundancy,
+                    statistics,
+                    statistics.table.values[picks[-1]],
+                    statistics.table.names[picks[-1]],
                 )[columns],
             )
         return partial(greedy, criterion)
 
 
-def _call(function: Callable[..., Any], evidence: Evidence, other: np.ndarray, name: str = "y") -> np.ndarray:
-    frame = pd.DataFrame(evidence.table.values.T, columns=evidence.table.names)
+def _call(
+    function: Callable[..., Any], statistics: ColumnStatistics, other: np.ndarray, name: str = "y"
+) -> np.ndarray:
+    frame = pd.DataFrame(statistics.table.values.T, columns=statistics.table.names)
     answer = function(frame, pd.Series(other, name=name))
     if isinstance(answer, pd.Series) and set(answer.index) == set(frame.columns):
         answer = answer[frame.columns]

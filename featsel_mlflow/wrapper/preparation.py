@@ -7,8 +7,8 @@ import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import methods
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.leaks import without_leaks
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.dataset import Dataset, prepare
@@ -29,7 +29,7 @@ class Search:
     model: Model
     folds: Folds
     chance: float  # the score of using no column
-    evidence: Evidence | None  # on all rows, if the checks have gathered some
+    statistics: ColumnStatistics | None  # on all rows, if the checks have gathered some
     rest: Dataset | None
     test: holdout.TestRows | None
     warnings: list[str]
@@ -55,7 +55,7 @@ def prepare_search(
         assert data.target is not None
         check_splittable(data.target)
         metric = make_metric(settings.metric, data.target)
-        data, evidence, warnings = without_leaks(data, settings.seed)
+        data, statistics, warnings = without_leaks(data, settings.seed)
     for ranker in rankers:
         methods.check_method(ranker, data.table, has_target=True)
     test_rows = None
@@ -72,7 +72,7 @@ def prepare_search(
         model=model,
         folds=folds,
         chance=_chance(problem, folds),
-        evidence=None if rest else evidence,
+        statistics=None if rest else statistics,
         rest=rest,
         test=test_rows,
         warnings=warnings,

@@ -63,7 +63,7 @@ def open_folds(search: Search, workers: Workers) -> tuple[list[Fold], Fold]:
     workers.send(search.problem)
     bench = Bench(search.problem, search.model, search.settings, workers)
     everything = Split(np.arange(search.problem.data.table.rows), np.arange(0))
-    return [Fold(bench, split) for split in search.folds.splits], Fold(bench, everything, search.evidence)
+    return [Fold(bench, split) for split in search.folds.splits], Fold(bench, everything, search.statistics)
 
 
 def _new_race(search: Search, workers: Workers, oversight: Oversight) -> Race:

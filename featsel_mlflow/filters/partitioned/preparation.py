@@ -12,7 +12,7 @@ import pandas as pd
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import job
 from featsel_mlflow.filters.partitioned import tasks
-from featsel_mlflow.filters.partitioned.evidence import PartitionedEvidence
+from featsel_mlflow.filters.partitioned.statistics import PartitionedStatistics
 from featsel_mlflow.filters.partitioned.tasks import Partition
 from featsel_mlflow.parallel import dask_client
 from featsel_mlflow.settings import FilterRun
@@ -42,16 +42,16 @@ def prepare_partitioned(settings: FilterRun) -> Iterator[job.Filtering]:
         ]
         sampled = job.prepare_filter(pd.concat(client.gather(samples), ignore_index=True), settings)
         del samples
-        evidence = PartitionedEvidence(sampled.evidence, client, parts)
+        statistics = PartitionedStatistics(sampled.statistics, client, parts)
         note = (
-            f"Measured {evidence.rows:,} rows in {len(parts):,} partitions. A sample of "
-            f"{sampled.evidence.rows:,} gave the screening, the bins, the quantiles that stand in for ranks, "
+            f"Measured {statistics.rows:,} rows in {len(parts):,} partitions. A sample of "
+            f"{sampled.statistics.rows:,} gave the screening, the bins, the quantiles that stand in for ranks, "
             "and the association of categories."
         )
         source = replace(
-            sampled.data.source, rows=rows, usable_rows=evidence.rows, fingerprint=digest, notes=[note]
+            sampled.data.source, rows=rows, usable_rows=statistics.rows, fingerprint=digest, notes=[note]
         )
-        yield replace(sampled, data=replace(sampled.data, source=source), evidence=evidence)
+        yield replace(sampled, data=replace(sampled.data, source=source), statistics=statistics)
 
 
 def _partitions(settings: FilterRun) -> tuple[list[Partition], int, str]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from featsel_mlflow.filters import clustering
-from featsel_mlflow.filters.evidence import Evidence
 from featsel_mlflow.filters.methods import METHODS
+from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import contenders
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.parallel import Memo, remembered
@@ -29,29 +29,29 @@ class Bench(NamedTuple):
 class Fold:
     """A split without test rows stands for the final refit on all rows."""
 
-    def __init__(self, bench: Bench, split: Split, evidence: Evidence | None = None):
-        self.bench, self.split, self._evidence = bench, split, evidence
+    def __init__(self, bench: Bench, split: Split, statistics: ColumnStatistics | None = None):
+        self.bench, self.split, self._statistics = bench, split, statistics
         self.forced = bench.problem.data.forced
         self.notes: set[str] = set()  # what the user should know about the rankings
         self.memo = Memo()
 
     @remembered
-    def evidence(self) -> Evidence:
+    def statistics(self) -> ColumnStatistics:
         problem, rows = self.bench.problem, self.split.train
-        if self._evidence is not None:
-            return self._evidence
-        return Evidence(
+        if self._statistics is not None:
+            return self._statistics
+        return ColumnStatistics(
             problem.data.table.take(rows=rows), problem.target.take(rows), seed=self.bench.settings.seed
         )
 
     @remembered
     def tree(self) -> Tree:
-        evidence, settings = self.evidence(), self.bench.settings
+        statistics, settings = self.statistics(), self.bench.settings
         if not len(self.split.test):
-            return clustering.tree_to_draw(evidence, settings.correlation, min(settings.thresholds))
-        tree = clustering.grow_tree(evidence, settings.correlation, min(settings.thresholds))
-        if not evidence.table.levels.any():
-            evidence.memo.forget(("associations", settings.correlation))  # larger than the table
+            return clustering.tree_to_draw(statistics, settings.correlation, min(settings.thresholds))
+        tree = clustering.grow_tree(statistics, settings.correlation, min(settings.thresholds))
+        if not statistics.table.levels.any():
+            statistics.memo.forget(("associations", settings.correlation))  # larger than the table
         return tree
 
     @remembered
@@ -61,7 +61,7 @@ class Fold:
             return np.arange(self.bench.problem.data.table.width)
         method = self.bench.settings.correlation
         labels = self.tree().cut(threshold)
-        return clustering.representatives(self.evidence(), method, labels, "relevance", self.forced)
+        return clustering.choose_representatives(self.statistics(), method, labels, "relevance", self.forced)
 
     def survivors(self, threshold: float | None) -> np.ndarray:
         return np.unique(self.leaders(threshold))
@@ -69,11 +69,11 @@ class Fold:
     @remembered
     def contenders(self, threshold: float | None) -> np.ndarray:
         """The survivors that a ranker may pick from."""
-        return contenders(self.evidence(), self.survivors(threshold), self.forced)
+        return contenders(self.statistics(), self.survivors(threshold), self.forced)
 
     def rank(self, candidates: np.ndarray, count: int, method: str) -> np.ndarray:
         """The best candidates by a filter, to go with the forced columns."""
-        ranking = METHODS[method](self.evidence(), candidates, self.forced, count + len(self.forced))
+        ranking = METHODS[method](self.statistics(), candidates, self.forced, count + len(self.forced))
         if ranking.note:
             self.notes.add(f"{method} {ranking.note}.")
         return ranking.columns[len(self.forced) :]

@@ -37,7 +37,7 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
 
     decisions, stand_ins = explain(whole, chosen)
     figures, stability, cluster_stability = steadiness(whole, chosen)
-    figures.insert(0, "mutual_information", whole.evidence().relevance())
+    figures.insert(0, "mutual_information", whole.statistics().relevance())
     across, test = pd.DataFrame(), None
     with suppress(Stopped):
         test = _test_scores(search, race, chosen, longest)
@@ -52,7 +52,7 @@ def conclude(search: Search, race: Race, partial: str | None) -> SearchResult:
         clusters=replaced_columns(decisions),
         threshold=chosen.recipe.threshold,
         ranker=chosen.recipe.ranker,
-        structure=describe_structure(whole.evidence(), settings.correlation, whole.tree(), chosen.columns),
+        structure=describe_structure(whole.statistics(), settings.correlation, whole.tree(), chosen.columns),
         source=data.source,
         target=target.name,
         task=target.task,

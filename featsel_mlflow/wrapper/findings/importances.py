@@ -53,7 +53,7 @@ def _measure(
     measured = {kind: np.full((len(folds), width), np.nan) for kind in KINDS}
     measured["model_importance"] = np.array(workers.map(own, pairs))
     promise = measured["model_importance"].mean(axis=0)
-    promise = whole.evidence().relevance() if np.isnan(promise).any() else promise
+    promise = whole.statistics().relevance() if np.isnan(promise).any() else promise
     leading = trial.columns[np.argsort(-promise[trial.columns], kind="stable")[:most]]
 
     def permuted(pair: tuple[Fold, np.ndarray]) -> np.ndarray:

@@ -60,7 +60,7 @@ def _by_importance(fold: Fold, candidates: np.ndarray, trees_only: bool) -> np.n
     scores[columns] = weights
     ranked = candidates[np.lexsort([candidates, -scores[candidates]])]
     used = ranked[scores[ranked] > 0]
-    return used if len(used) else best_first(fold.evidence(), fold.evidence().relevance(), candidates)
+    return used if len(used) else best_first(fold.statistics(), fold.statistics().relevance(), candidates)
 
 
 def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:

@@ -18,7 +18,7 @@ LEAST_SHARE = 0.1  # a column that is mostly missing cannot stand for a full one
 _CACHED_CELLS = 3_000_000
 
 
-class Evidence:
+class ColumnStatistics:
     def __init__(self, table: Table, target: Target | None, bias_correction: bool = True, seed: int = 0):
         self.table, self._target = table, target
         self.bias_correction, self.seed = bias_correction, seed
@@ -36,7 +36,7 @@ class Evidence:
         assert self._target is not None, "a method that needs a target checks for one first"
         return self._target
 
-    def score(self, measure: "Callable[[Evidence], np.ndarray]") -> np.ndarray:
+    def score(self, measure: "Callable[[ColumnStatistics], np.ndarray]") -> np.ndarray:
         """Any measure of every column, taken once."""
         return self.memo.get(measure, lambda: measure(self))
 

@@ -1,4 +1,4 @@
-"""The measures of `Evidence`, from sums over the partitions."""
+"""The measures of `ColumnStatistics`, from sums over the partitions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.filters import scores
-from featsel_mlflow.filters.evidence import LEAST_COMMON_ROWS, LEAST_SHARE, Evidence
 from featsel_mlflow.filters.partitioned import tasks
 from featsel_mlflow.filters.partitioned.counts import RemoteCodes, SummedInformation, total_of
 from featsel_mlflow.filters.partitioned.steps import bins_of, ranks_of
 from featsel_mlflow.filters.partitioned.tasks import Partition, Reader
+from featsel_mlflow.filters.statistics import LEAST_COMMON_ROWS, LEAST_SHARE, ColumnStatistics
 from featsel_mlflow.measures.association import Matrix
 from featsel_mlflow.measures.binning import discretise
 from featsel_mlflow.measures.information import Information, Labels
 from featsel_mlflow.parallel import remembered
 
 
-class PartitionedEvidence(Evidence):
+class PartitionedStatistics(ColumnStatistics):
     """`table` is the sample. What does not add up over partitions is measured on that."""
 
-    def __init__(self, sampled: Evidence, client: Any, parts: list[Partition]):
+    def __init__(self, sampled: ColumnStatistics, client: Any, parts: list[Partition]):
         target = sampled.target if sampled.has_target else None
         super().__init__(sampled.table, target, seed=sampled.seed)
         self._sampled, self._client, self._parts = sampled, client, parts
@@ -36,7 +36,7 @@ class PartitionedEvidence(Evidence):
         )
         self.rows = self._codes.shape[1]
 
-    def score(self, measure: Callable[[Evidence], np.ndarray]) -> np.ndarray:
+    def score(self, measure: Callable[[ColumnStatistics], np.ndarray]) -> np.ndarray:
         summed: dict[Any, Callable[[], np.ndarray]] = {
             scores.moments: self._moments,
             scores.f_test: self._f_test,
@@ -97,7 +97,7 @@ class PartitionedEvidence(Evidence):
             [self._centres()[self.everything] + sums / rows, (squares - sums**2 / rows) / (rows - 1)]
         )
 
-    def _with_target(self, method: str, on_sample: Callable[[Evidence], np.ndarray]) -> np.ndarray:
+    def _with_target(self, method: str, on_sample: Callable[[ColumnStatistics], np.ndarray]) -> np.ndarray:
         summed = np.nan_to_num(np.abs(self._correlations(method)[self.everything, self.table.width]))
         return np.where(
             (self.table.levels > 0) | (self.target.class_count > 2), on_sample(self._sampled), summed
