@@ -15,8 +15,7 @@ from featsel_mlflow.sources import read_table
 from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper.preparation import prepare_search
-from featsel_mlflow.wrapper.rank_once import rank_once
-from featsel_mlflow.wrapper.search import run_search
+from featsel_mlflow.wrapper.search import rank_once, run_search
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -24,28 +23,33 @@ class FeatureSearch(SearchSettings, Selector):
     """The whole job, untracked. It takes the settings of `featsel run`, under the same names.
 
     Here `model` may also be an estimator, `metric` a scorer, `folds` a splitter or a list of
-    splits, and `test_data` a frame with the target in it or a pair (X, y).
+    splits, and `test_data` a frame with the target in it or a pair (X, y). `sampler` is an
+    Optuna sampler for the parameters `threshold`, `ranker` and `size`; a seeded TPE if absent.
 
-    Fitted attributes: `features_`, `decisions_`, `trials_`, `importances_`, `cv_score_`,
-    `baseline_score_`, `estimated_score_`, `estimated_interval_`, `test_score_`,
+    Fitted attributes: `features_`, `decisions_`, `trials_`, `study_`, `importances_`,
+    `cv_score_`, `baseline_score_`, `estimated_score_`, `estimated_interval_`, `test_score_`,
     `test_baseline_score_`, `stability_`, `cluster_stability_`, and everything in `result_`.
     """
 
+    sampler: Any = None
+
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Without `y`, the `target` setting names a column of `X`."""
-        settings = checked(SearchSettings(**self.get_params(deep=False)))
+        given = self.get_params(deep=False)
+        sampler = given.pop("sampler")
+        settings = checked(SearchSettings(**given))
         X, held = self._split_target(X)
         frame, y = self._read(X, held if y is None else y)
         groups = None if groups is None else as_series(groups, len(frame))
         search = prepare_search(frame, y, settings, groups, _test_table(settings.test_data))
-        self.result_ = result = run_search(search)
+        self.result_ = result = run_search(search, sampler)
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
         for message in result.warnings + stopped:
             warn(message)
         self.features_ = result.features
         self.support_ = result.decisions.kept.to_numpy(bool)
         self.decisions_ = result.decisions
-        self.trials_ = result.trials
+        self.trials_, self.study_ = result.trials, result.study
         self.importances_ = result.importances
         self.cv_score_, self.baseline_score_ = result.cv
         self.test_score_ = result.test.chosen if result.test else None

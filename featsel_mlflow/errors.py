@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the fix, so it needs no traceback."""
 
 
+class ModelError(InputError):
+    """The model or the metric raised an error on one list. Other lists may still work."""
+
+
 class LoggingError(RuntimeError):
     """The results exist on disk, but did not reach the tracking store."""
 

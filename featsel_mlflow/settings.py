@@ -111,13 +111,11 @@ class SearchSettings(CommonSettings):
     model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
     metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")
     tolerance: float | None = setting(
-        None, "score given up, at most, for a shorter list, in the metric's units", number(0)
+        None, "take the shortest list that scores within this of the best, in the metric's units", number(0)
     )
     folds: Any = setting(5, "cross-validation folds", _folds)
     trials: int | None = setting(
-        None,
-        "trials after the baseline and the thresholds; until the choice settles if absent",
-        number(0, whole=True),
+        None, "trials after the baseline and the thresholds; about 25 if absent", number(0, whole=True)
     )
     timeout: float | None = setting(None, "seconds after which the search stops early", number(0))
 

@@ -8,7 +8,7 @@ from featsel_mlflow import MRMR, FeatureSearch, InputError, UnivariateFilter, ra
 from featsel_mlflow.filters import job
 from featsel_mlflow.filters.methods import METHODS, OF_SPREAD, SCORES, WITHOUT_TARGET
 from featsel_mlflow.settings import FilterSettings
-from featsel_mlflow.wrapper.rankers.recipes import RANKERS, WITH_A_MODEL
+from featsel_mlflow.wrapper.rankers import RANKERS, WITH_A_MODEL
 from tests.support.tables import planted, split
 
 SUPERVISED = [name for name in RANKERS if name not in WITHOUT_TARGET]

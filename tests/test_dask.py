@@ -7,7 +7,7 @@ from featsel_mlflow.filters import job
 from featsel_mlflow.filters.partitioned import preparation
 from featsel_mlflow.settings import FilterRun, SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
-from featsel_mlflow.wrapper.search import Oversight, run_search
+from featsel_mlflow.wrapper.search import run_search
 from tests.support import servers
 from tests.support.tables import correlated, planted
 
@@ -94,7 +94,7 @@ def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
                 servers.kill(cluster.workers[0])
 
         search = prepare_search(frame, None, checked(SearchSettings(target="y", scheduler=cluster.address)))
-        result = run_search(search, Oversight(kill_one))
+        result = run_search(search, on_trial=kill_one)
     assert len(done) == 2 and min(done) > 0
     assert result.features == local.features_
     pd.testing.assert_frame_equal(result.trials, local.trials_)

@@ -11,7 +11,7 @@ import yaml
 
 import featsel_mlflow
 from featsel_mlflow.settings import FilterRun, SearchRun, as_text
-from featsel_mlflow.wrapper.rankers.recipes import RANKERS
+from featsel_mlflow.wrapper.rankers import RANKERS
 from tests.support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,7 +73,10 @@ def test_documented_commands_and_snippets_run(page, project):
     [
         ("select_then_train", r"of 30 columns give a test AUC of 0\.9"),
         ("diluted_importances", r"income_\d +0\.0\d+ +0\.0\d+ +0\.[23]"),
-        ("groups_and_time", r"(?s)'group': 'patient'}: \['dose'\].*R² 0\.[78].*'time': 'day'}.*R² 0\.[1-4]"),
+        (
+            "groups_and_time",
+            r"(?s)'group': 'patient'}: \['dose'\].*R² 0\.[78].*'time': 'day'}: \['price'\], R² 0\.[1-4]",
+        ),
         ("pipeline", r"AUC 0\.99"),
     ],
 )

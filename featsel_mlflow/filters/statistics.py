@@ -54,6 +54,10 @@ class ColumnStatistics:
         least = max(3, min(LEAST_COMMON_ROWS, self.table.rows // 2))
         return Associations(self.table.values, self.table.levels, method, least, LEAST_SHARE)
 
+    def release_associations(self, method: str) -> None:
+        """They take more memory than the table."""
+        self.memo.forget(("associations", method))
+
     def strength(self, method: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """|association|, and 0 where it is undefined."""
         return np.fmax(np.abs(self.associations(method).block(rows, columns)), 0)

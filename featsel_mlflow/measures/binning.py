@@ -14,10 +14,12 @@ def bin_count(rows: int) -> int:
     return int(np.clip(round(rows ** (1 / 3)), 2, 16))
 
 
-def discretise(values: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def discretise(
+    values: np.ndarray, levels: np.ndarray, bins: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Codes from 0 with none unused, and how many each column has. Missing is a code of its own."""
     rows = values.shape[1]
-    bins = bin_count(rows)
+    bins = bins or bin_count(rows)
     few = max(bins, 3, min(FEW_LEVELS, rows // 5))
     codes = np.empty(values.shape, np.uint8)
     counts = np.zeros(len(values), np.int64)

@@ -13,7 +13,8 @@ from featsel_mlflow import __version__
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import page, score_plots, structure_plots, style
 from featsel_mlflow.tables.writing import write_for_spreadsheets
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.study import write_journal
 
 FORMAT = 1
 
@@ -25,6 +26,8 @@ def write_tables(result: Selection, folder: Path) -> None:
         table = getattr(result, name, None)
         if table is not None and len(table):
             write_for_spreadsheets(table, folder / f"{name}.csv")
+    if isinstance(result, SearchResult):
+        write_journal(result.study, folder / "study.log")
     matrices = {
         "correlation": result.structure.correlation,
         "mutual_information": result.structure.information,

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import structure_plots, style, summary
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.result import SearchResult
 
 MATRIX_CELLS = 360
 LISTED = 200

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import Scale, number, threshold_text
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.result import SearchResult
 
 FOLLOWED_CLUSTERS = 10
 MOST_BARS = 30
@@ -54,8 +54,8 @@ def thresholds(result: SearchResult) -> Figure:
 @style.logged("frontier", _searched)
 @style.styled
 def frontier(result: SearchResult) -> Figure:
-    """Every complete trial's score against its size, and the best of each size."""
-    trials = _as_quoted(result).query("state == 'complete'")
+    """Every trial's score against its size, and the best of each size."""
+    trials = _as_quoted(result)
     figure = style.Picture((10, 3.9))
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
     front = trials[trials.frontier].sort_values("n_features")
@@ -75,15 +75,10 @@ def history(result: SearchResult) -> Figure:
     """Optuna's trials in order."""
     trials, figure, sign = _as_quoted(result), style.Picture((10, 3.9)), Scale(result.metric).sign
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
-    complete, pruned = (trials[trials.state == state] for state in ("complete", "pruned"))
+    complete = trials[trials.state == "complete"]
     best = sign * (sign * complete.cv_score).cummax()
     axes.step(complete.trial, best, where="post", color=style.INK, linewidth=1, label="best so far")
-    if len(pruned):  # their few folds may be easy or hard ones, so only the gap to all columns compares
-        longest = (complete.cv_score - complete.difference).iloc[0]
-        axes.plot(
-            pruned.trial, longest + pruned.difference, "x", color=style.GREY, label="pruned: a rough score"
-        )
-    _draw_trials(axes, result, complete, "trial")
+    _draw_trials(axes, result, trials, "trial")
     axes.set(xlabel="trial", title="The study's history")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
@@ -93,8 +88,12 @@ def history(result: SearchResult) -> Figure:
 @style.styled
 def importances(result: SearchResult) -> Figure:
     """Each row follows one cluster: its credit is split on the left, and rejoins to the right."""
-    table, leaders = result.importances, result.leaders
-    family = leaders[min(leaders.columns)] if leaders.shape[1] else leaders.index.to_series()
+    table, representatives = result.importances, result.representatives
+    family = (
+        representatives[min(representatives.columns)]
+        if representatives.shape[1]
+        else representatives.index.to_series()
+    )
     table = table.assign(family=table.feature.map(family))
     kinds = {
         "model_importance": "The model's own importance",
@@ -170,6 +169,11 @@ def _sweep_labels(sweep: pd.DataFrame) -> list[str]:
 
 
 def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str) -> None:
+    pruned, trials = (trials[trials.state == state] for state in ("pruned", "complete"))
+    if len(pruned):
+        axes.plot(
+            pruned[x], pruned.cv_score, "x", color=style.GREY, markersize=4, label="pruned: a rough score"
+        )
     for place, (name, some) in enumerate(
         trials.groupby(trials.ranker.fillna("clustering alone"), sort=False)
     ):
@@ -181,7 +185,13 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
         axes.plot(some[x], some.cv_score, marker, color=colour, markersize=5, markerfacecolor="none")
     if not trials.safe.all():
         axes.plot(
-            [], [], "o", color=style.GREY, markersize=5, markerfacecolor="none", label="hollow: may lose"
+            [],
+            [],
+            "o",
+            color=style.GREY,
+            markersize=5,
+            markerfacecolor="none",
+            label="hollow: loses too much",
         )
     chosen = trials[trials.chosen]
     baseline = trials.cv_score[trials.role == "baseline"]

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from featsel_mlflow.errors import counted
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.result import SearchResult
 
 UNSTABLE = 0.5  # Nogueira's index by cluster
 
@@ -41,7 +41,14 @@ def cautions(result: Selection) -> list[str]:
             lines.append("No shorter list matches all columns, so every usable column is kept.")
         if not result.safe:
             lines.append(
-                "No list within max_features is sure to match all columns. This is the best one tried."
+                "No list within max_features comes close to all columns. This is the best one tried."
+            )
+        if result.test and result.contradicted:
+            lines.append(
+                "test_data contradicts this choice: there the list scores {}, and all columns {}. Find "
+                "out how its rows differ before you drop the other columns.".format(
+                    *map(Scale(result.metric).text, result.test)
+                )
             )
     return lines
 
@@ -51,15 +58,12 @@ def notes(result: Selection) -> list[str]:
     lines = list(result.notes)
     if not isinstance(result, SearchResult) or result.estimate.low <= result.chance:
         return lines
-    trials, size = result.trials, len(result.features)
-    close = (
-        (trials.state == "complete") & ~trials.safe & (trials.difference >= -result.tolerance) & result.safe
-    )
-    for trial in trials[close & (trials.n_features <= 0.75 * size)].nsmallest(1, "n_features").itertuples():
-        score = Scale(result.metric).text(trial.cv_score)
+    trials = result.trials
+    shorter = trials[trials.frontier & trials.safe & (trials.n_features <= 0.75 * len(result.features))]
+    for trial in shorter.nsmallest(1, "n_features").itertuples():
         lines.append(
-            f"A list of {trial.n_features:,} scored {score}, but these rows cannot rule out that it loses. "
-            f"To take that risk, set max_features={trial.n_features}."
+            f"A list of {trial.n_features:,} scored {Scale(result.metric).text(trial.cv_score)}. If that is "
+            f"close enough, set max_features={trial.n_features}."
         )
     if result.cluster_stability < UNSTABLE:
         lines.append(

@@ -48,6 +48,11 @@ def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
     return Folds(splits, units)
 
 
+def all_rows(data: Dataset) -> Split:
+    """The split of the final refit, which has no test rows."""
+    return Split(np.arange(data.table.rows), np.arange(0))
+
+
 def check_splittable(target: Target) -> None:
     if len(target.values) < MIN_ROWS:
         raise InputError(f"Too few rows: {len(target.values)} have a target, and a search needs {MIN_ROWS}.")

@@ -21,7 +21,7 @@ from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import files, style, summary
 from featsel_mlflow.settings import as_text
 from featsel_mlflow.tracking.runs import ROLE
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.result import SearchResult
 
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "M": "datetime"}
 

@@ -22,7 +22,7 @@ from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.workflow import terminal, workspace
 from featsel_mlflow.workflow.interrupts import Interrupt
 from featsel_mlflow.wrapper.preparation import prepare_search
-from featsel_mlflow.wrapper.search import Oversight, run_search
+from featsel_mlflow.wrapper.search import run_search
 
 Run = TypeVar("Run", SearchRun, FilterRun)
 
@@ -49,8 +49,12 @@ def search_job(settings: SearchRun) -> int:
 
     def work(run_id: str, stop: Interrupt) -> Selection:
         folder = workspace.begin(run_id, settings, fingerprint)
+        if settings.resume and not workspace.checkpoints(run_id):
+            terminal.say(
+                f"Run {settings.resume} left no trial that this version can use, so they start afresh."
+            )
         show = partial(terminal.show_trial, Scale(search.problem.metric.name))
-        return run_search(search, Oversight(show, stop, folder))
+        return run_search(search, on_trial=show, stop=stop, checkpoints=folder)
 
     from featsel_mlflow.workflow.tracked import tracked  # bad input need not wait for MLflow to load
 

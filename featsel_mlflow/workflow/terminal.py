@@ -5,7 +5,7 @@ from rich.console import Console
 from featsel_mlflow.errors import counted
 from featsel_mlflow.report import summary
 from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.wrapper.trials.trial import Trial
+from featsel_mlflow.wrapper.trial import Trial
 
 say = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True).print
 
@@ -26,9 +26,11 @@ def show_trial(scale: summary.Scale, trial: Trial) -> None:
     threshold, ranker, _ = trial.recipe
     steps = [] if threshold is None else [f"threshold {summary.threshold_text(threshold)}"]
     recipe = ", ".join(steps + ([ranker] if ranker else [])) or "all columns"
-    size = counted(trial.size or len(trial.lists[0]), "column") if trial.scores else ""
+    size = counted(trial.size, "column") if trial.steps else ""
     outcome = scale.text(trial.score) if trial.state == "complete" else trial.state
-    restored = "  (from the earlier run)" if trial.restored else ""
+    restored = (
+        "  (from the earlier run)" if trial.steps and all(step.restored for step in trial.steps) else ""
+    )
     say(
         f"  trial {trial.number:<3} {recipe:<35} {size:>14}  {outcome}{restored}",
         style=None if trial.state == "complete" else "dim",

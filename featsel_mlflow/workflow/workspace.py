@@ -15,6 +15,7 @@ from platformdirs import user_state_path
 from featsel_mlflow.errors import InputError, without_credentials
 from featsel_mlflow.settings import SearchRun, as_text, checked
 from featsel_mlflow.workflow.interrupts import is_running
+from featsel_mlflow.wrapper.objective import CHECKPOINT
 
 # These change how a search runs, but not what it finds.
 _FREE = ("data", "test_data", "resume", "timeout", "jobs", "scheduler", "register", "experiment")
@@ -34,11 +35,15 @@ def whole_id(start: str) -> str:
     return found[0].name if len(found) == 1 else start
 
 
+def checkpoints(run_id: str) -> list[Path]:
+    return list(workspace(run_id).glob(f"{CHECKPOINT}*"))
+
+
 def begin(run_id: str, settings: SearchRun, fingerprint: str) -> Path:
     """A folder for the search, holding a copy of the trials of the run that it resumes."""
     folder = workspace(run_id)
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    for path in workspace(settings.resume).glob("study-*") if settings.resume else []:
+    for path in checkpoints(settings.resume) if settings.resume else []:
         shutil.copy(path, folder)
     typed = {name: without_credentials(as_text(value)) for name, value in asdict(settings).items()}
     typed |= {

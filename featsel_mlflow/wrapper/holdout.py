@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
-from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.tables.folds import Split
+from featsel_mlflow.tables.folds import all_rows
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.tables.rows import record_keys, row_keys
 from featsel_mlflow.tables.table import Table
-from featsel_mlflow.wrapper.evaluation.fitting import Problem
-from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.models.fitting import Problem
+from featsel_mlflow.wrapper.models.workers import Workers
 
 COARSE = 0.05  # where this share of rows match by chance, a match is no proof of a copy
 
@@ -68,14 +67,8 @@ def _without_copies(test: TestRows, problem: Problem) -> TestRows:
     )
 
 
-def test_score(whole: Fold, rest: Dataset | None, columns: np.ndarray, test: TestRows) -> float:
-    """The model is fitted on all rows, or on the larger sample if the table was sampled."""
-    bench, columns = whole.bench, np.sort(columns)
-    if rest is None:
-        fit = whole.fit(columns)
-    else:
-        problem = Problem(rest, bench.problem.metric)
-        split = Split(np.arange(rest.table.rows), np.arange(0))
-        bench.workers.send(problem)
-        fit = bench.workers.fit(problem, bench.model, split, columns)
-    return bench.problem.metric.score(fit.model, test.table.values[columns].T, test.y)
+def test_score(problem: Problem, workers: Workers, columns: np.ndarray, test: TestRows) -> float:
+    """Of the model fitted on all of the problem's rows."""
+    columns = np.sort(columns)
+    fit = workers.fit(problem, problem.model, all_rows(problem.data), columns)
+    return problem.metric.score(fit.model, test.table.values[columns].T, test.y)

@@ -11,13 +11,13 @@ from featsel_mlflow.filters.leaks import without_leaks
 from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.tables.dataset import Dataset, prepare
+from featsel_mlflow.tables.dataset import prepare
 from featsel_mlflow.tables.folds import Folds, check_splittable, make_folds
 from featsel_mlflow.wrapper import holdout, sampling
-from featsel_mlflow.wrapper.evaluation.fitting import Problem
-from featsel_mlflow.wrapper.evaluation.metrics import make_metric
-from featsel_mlflow.wrapper.evaluation.models import Model, make_model
-from featsel_mlflow.wrapper.rankers.recipes import RANKERS
+from featsel_mlflow.wrapper.models import make_model
+from featsel_mlflow.wrapper.models.fitting import Problem
+from featsel_mlflow.wrapper.models.metrics import make_metric
+from featsel_mlflow.wrapper.rankers import RANKERS
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,10 @@ class Search:
 
     settings: SearchSettings
     problem: Problem
-    model: Model
     folds: Folds
     chance: float  # the score of using no column
     statistics: ColumnStatistics | None  # on all rows, if the checks have gathered some
-    rest: Dataset | None
+    rest: Problem | None  # the rows of a long table that the search leaves alone
     test: holdout.TestRows | None
     warnings: list[str]
 
@@ -58,22 +57,23 @@ def prepare_search(
         data, statistics, warnings = without_leaks(data, settings.seed)
     for ranker in rankers:
         methods.check_method(ranker, data.table, has_target=True)
+    searched, rest = (data, None) if own_splits else sampling.divide(data, settings.seed)
+    assert searched.target is not None
+    problem = Problem(
+        searched, metric, make_model(settings.model, searched.target, metric.name, settings.seed)
+    )
     test_rows = None
     if test is not None:
-        test_rows = holdout.read_test_rows(*test, Problem(data, metric))
+        test_rows = holdout.read_test_rows(*test, replace(problem, data=data))
         warnings += test_rows.warnings + holdout.shared_groups(frame, test[0], settings.group)
-    data, rest = (data, None) if own_splits else sampling.divide(data, settings.seed)
-    problem = Problem(data, metric)
-    model = make_model(settings.model, problem.target, metric.name, settings.seed)
-    folds = make_folds(data, settings.folds, settings.seed)
+    folds = make_folds(searched, settings.folds, settings.seed)
     return Search(
         settings=settings,
         problem=problem,
-        model=model,
         folds=folds,
         chance=_chance(problem, folds),
         statistics=None if rest else statistics,
-        rest=rest,
+        rest=replace(problem, data=rest) if rest else None,
         test=test_rows,
         warnings=warnings,
     )

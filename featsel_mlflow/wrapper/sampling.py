@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import make_folds
 from featsel_mlflow.tables.rows import sample_rows
-from featsel_mlflow.wrapper.evaluation.fitting import Problem
-from featsel_mlflow.wrapper.trials.choice import Judge, frontier, reference
-from featsel_mlflow.wrapper.trials.race import Race
-from featsel_mlflow.wrapper.trials.resampling import Resampler
-from featsel_mlflow.wrapper.trials.trial import Trial
+from featsel_mlflow.wrapper.models.fitting import Problem
+from featsel_mlflow.wrapper.models.workers import Workers
+from featsel_mlflow.wrapper.objective import Objective
+from featsel_mlflow.wrapper.study import Study
+from featsel_mlflow.wrapper.trial import Trial, choose, frontier, longest
 
 SEARCH_ROWS = 25_000
 SEARCH_CELLS = 25_000_000
 CONFIRMING_FACTOR = 6  # times the rows of the search
-FINALISTS = 3
 CONFIRMING_FOLDS = 3
 
 
@@ -39,25 +39,15 @@ def divide(data: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
     return data.take(np.flatnonzero(searched)), data.take(np.flatnonzero(~searched | scarce))
 
 
-def confirm(race: Race, rest: Dataset) -> tuple[Judge, list[Trial]]:
+def confirm(study: Study, rest: Problem, settings: SearchSettings, workers: Workers) -> list[Trial]:
     """Score the finalists' lists, now fixed, on the rows that the search left alone."""
-    complete, bench = race.complete, race.whole.bench
-    chosen = race.judge.choose(complete)
-    longer = [trial for trial in frontier(complete) if trial.size > chosen.size and race.judge.allows(trial)]
-    finalists = dict.fromkeys([reference(complete), chosen, *longer[: FINALISTS - 2], *longer[-1:]])
-    problem = Problem(rest, bench.problem.metric)
-    bench.workers.send(problem)
-    folds = make_folds(rest, CONFIRMING_FOLDS, bench.settings.seed)
-    tasks = {
-        trial: [
-            bench.workers.submit(bench.workers.fit, problem, bench.model, split, np.sort(trial.columns))
-            for split in folds.splits
-        ]
-        for trial in finalists
-    }
-    confirmed = []
-    for trial, pending in tasks.items():
-        fits = list(map(bench.workers.result, pending))
-        predictions = [fit.predictions for fit in fits if fit.predictions is not None]
-        confirmed.append(replace(trial, scores=[fit.score for fit in fits], predictions=predictions))
-    return replace(race.judge, resampler=Resampler(problem, folds, bench.settings.seed)), confirmed
+    complete, chosen = study.complete, choose(study.rule, study.complete)
+    longer = [each for each in frontier(complete) if each.size > chosen.size and study.rule.allows(each.size)]
+    finalists = dict.fromkeys([longest(complete), chosen, *longer[:1], *longer[-1:]])
+    objective = Objective(rest, make_folds(rest.data, CONFIRMING_FOLDS, settings.seed), settings, workers)
+
+    def confirmed(trial: Trial) -> Trial:
+        steps = [objective.measure(fold, trial.columns) for fold in objective.folds]
+        return replace(trial, steps=[step._replace(price=trial.price) for step in steps])
+
+    return workers.map(confirmed, finalists)

@@ -1,79 +1,75 @@
-"""Runs a prepared search, from its first trial to its result."""
+"""Runs a prepared search: the whole study, or one ranker on all rows."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from featsel_mlflow.errors import InputError, Stopped
-from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.evaluation.fold import Bench, Fold
-from featsel_mlflow.wrapper.evaluation.workers import Workers, start_workers
-from featsel_mlflow.wrapper.findings.conclusion import conclude
-from featsel_mlflow.wrapper.findings.result import SearchResult
+from featsel_mlflow.wrapper.conclusion import conclude
+from featsel_mlflow.wrapper.models.workers import start_workers
+from featsel_mlflow.wrapper.objective import Objective
 from featsel_mlflow.wrapper.preparation import Search
-from featsel_mlflow.wrapper.trials import plan
-from featsel_mlflow.wrapper.trials.choice import Judge
-from featsel_mlflow.wrapper.trials.race import Race
-from featsel_mlflow.wrapper.trials.resampling import Resampler
-from featsel_mlflow.wrapper.trials.study import Study
-from featsel_mlflow.wrapper.trials.trial import Trial
+from featsel_mlflow.wrapper.rankers import RANKERS, elimination, stepwise
+from featsel_mlflow.wrapper.result import SearchResult
+from featsel_mlflow.wrapper.study import Study
+from featsel_mlflow.wrapper.trial import Trial
+
+MOST_FITS = 3000  # past this, forward and backward search alone work on a shortlist
+ONE_AT_A_TIME = 100  # elimination alone follows the path down to here
 
 
-@dataclass(frozen=True)
-class Oversight:
-    """How a caller watches and stops a search, and where it keeps its trials."""
-
-    on_trial: Callable[[Trial], None] = lambda trial: None
-    stop: Event = field(default_factory=Event)
-    folder: Path | None = None
-
-
-def run_search(search: Search, oversight: Oversight | None = None) -> SearchResult:
+def run_search(
+    search: Search,
+    sampler: Any = None,
+    on_trial: Callable[[Trial], None] = lambda trial: None,
+    stop: Event | None = None,
+    checkpoints: Path | None = None,
+) -> SearchResult:
     """Raises `Stopped` only if it is stopped before there is any list to report."""
-    oversight = oversight or Oversight()
-    settings = search.settings
-    stop = oversight.stop
+    settings, stop = search.settings, stop or Event()
     deadline = time.monotonic() + (np.inf if settings.timeout is None else settings.timeout)
     with start_workers(settings.jobs, settings.scheduler, stop) as workers:
-        race = _new_race(search, workers, oversight)
-        race.run(plan.essentials(settings, search.problem.data.table.width), prune=False)
-        workers.may_stop = lambda: stop.is_set() or time.monotonic() > deadline
+        objective = Objective(search.problem, search.folds, settings, workers, search.statistics, checkpoints)
+        study = Study(objective, settings, search.chance, workers, sampler, on_trial)
+        workers.may_stop = lambda: stop.is_set() or (time.monotonic() > deadline and study.has_list)
         partial = None
         try:
-            plan.explore(race, settings)
+            study.run()
         except Stopped:
-            partial = (
-                "it was interrupted" if stop.is_set() else f"it reached its timeout of {settings.timeout:g} s"
-            )
-        if not any(race.judge.allows(trial) for trial in race.complete):
-            error = next(trial.error for trial in race.trials if trial.error)
-            raise InputError(
-                f"Every trial failed. The model said: {type(error).__name__}: {error}"
-            ) from error
+            if not study.has_list:
+                raise
+            timeout = f"it reached its timeout of {settings.timeout or 0:g} s"
+            partial = "it was interrupted" if stop.is_set() else timeout
+        if not study.has_list:
+            error = next(trial.error for trial in study.trials if trial.error)
+            raise InputError(f"Every trial failed. The model said: {error}") from error
         workers.may_stop = stop.is_set
-        return conclude(search, race, partial)
+        return conclude(search, study, workers, partial)
 
 
-def open_folds(search: Search, workers: Workers) -> tuple[list[Fold], Fold]:
-    """The validation folds, and the one of all rows."""
-    workers.send(search.problem)
-    bench = Bench(search.problem, search.model, search.settings, workers)
-    everything = Split(np.arange(search.problem.data.table.rows), np.arange(0))
-    return [Fold(bench, split) for split in search.folds.splits], Fold(bench, everything, search.statistics)
-
-
-def _new_race(search: Search, workers: Workers, oversight: Oversight) -> Race:
-    settings, problem = search.settings, search.problem
-    judge = Judge(
-        Resampler(problem, search.folds, settings.seed),
-        search.chance,
-        settings.tolerance,
-        settings.max_features,
-    )
-    sizes = plan.list_sizes(problem.data.table.width, len(problem.data.forced), settings.max_features)
-    study = Study(settings.thresholds, settings.rankers, sizes, settings.seed, oversight.folder)
-    return Race(*open_folds(search, workers), judge, study, oversight.on_trial)
+def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
+    """The first `k` columns of the search's first ranker, and any notes on how it found them."""
+    settings, name = search.settings, search.settings.rankers[0]
+    with start_workers(settings.jobs, settings.scheduler, Event()) as workers:
+        objective = Objective(search.problem, search.folds, settings, workers, search.statistics)
+        whole, folds = objective.whole, objective.folds
+        candidates = whole.candidates(None)
+        count = min(k - len(whole.forced), len(candidates))
+        if count <= 0:
+            picks = np.empty(0, int)
+        elif name == "forward":
+            shortlist = max(2 * count, MOST_FITS // (count * len(folds)))
+            picks = stepwise.forward(whole, candidates, count, stepwise.Validation(whole, folds, shortlist))
+        elif name == "backward":
+            shortlist = int(np.sqrt(2 * MOST_FITS / len(folds)))
+            picks = stepwise.backward(whole, candidates, count, stepwise.Validation(whole, folds, shortlist))
+        elif name == "elimination":
+            sizes = sorted({*range(ONE_AT_A_TIME), *elimination.PATH})
+            picks = elimination.eliminate(whole, candidates, count, sizes)
+        else:
+            picks = RANKERS[name](whole, candidates, count)
+    return whole.table.names[np.append(whole.forced, picks)].tolist(), whole.notes

@@ -4,8 +4,10 @@ import json
 import sys
 
 import mlflow
+import optuna
 import pandas as pd
 import pytest
+from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from featsel_mlflow import (
     FeatureSearch,
@@ -69,6 +71,18 @@ def test_the_parent_holds_what_the_interface_promises(finished):
     expected = planted().drop(columns="y").corr("spearman")
     pd.testing.assert_frame_equal(pd.read_parquet(folder / "matrices/correlation.parquet"), expected)
     assert pd.read_parquet(folder / "matrices/mutual_information.parquet").a.a2 > 2
+
+
+def test_optuna_opens_the_logged_study(finished):
+    folder = finished.artifacts(finished.run_id)
+    study = optuna.load_study(
+        study_name=None, storage=JournalStorage(JournalFileBackend(str(folder / "study.log")))
+    )
+    trials = pd.read_csv(folder / "trials.csv")
+    assert [trial.state.name.lower() for trial in study.trials] == trials.state.tolist()
+    assert study.best_value == pytest.approx(trials.merit.max())
+    assert all(trial.duration.total_seconds() > 0 for trial in study.trials)
+    assert [path.name for path in folder.glob("study*")] == ["study.log"]
 
 
 def test_children_have_roles_metrics_and_lists(finished):

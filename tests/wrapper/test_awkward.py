@@ -27,8 +27,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_awkwardness(kind):
-    chosen = set(FeatureSearch(target="y").fit(KINDS[kind](planted(600).drop(columns="a2"))).features_)
-    assert {"a", "b"} <= chosen and "row" not in chosen and len(chosen) <= 3  # noise can win by luck
+    assert FeatureSearch(target="y").fit(KINDS[kind](planted(600).drop(columns="a2"))).features_ == ["a", "b"]
 
 
 def test_every_shared_case_from_python_and_from_a_csv(shared, tmp_path):

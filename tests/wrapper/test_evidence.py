@@ -9,8 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from featsel_mlflow import FeatureSearch
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.evaluation.metrics import make_metric
-from featsel_mlflow.wrapper.findings.stability import frequencies, nogueira
+from featsel_mlflow.wrapper.inspection import frequencies, nogueira
+from featsel_mlflow.wrapper.models.metrics import make_metric
+from featsel_mlflow.wrapper.models.weighted import brier_skill
 from tests.support.tables import planted, split
 
 
@@ -103,3 +104,26 @@ def test_near_a_perfect_score_the_interval_has_room_but_stops_at_one(metric):
     search = FeatureSearch(model="linear", metric=metric).fit(*load_wine(return_X_y=True))
     low, high = search.estimated_interval_
     assert 0.9 < low < search.estimated_score_ < high <= 1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.04, 0.3])
+def test_importances_are_measured_at_the_tables_own_class_shares(share):
+    X, shares = planted(8000).drop(columns=["y", "a2"]), []
+
+    def precision(model, X, y):
+        shares.append(y.mean())
+        return metrics.average_precision_score(y, model.predict_proba(X)[:, 1])
+
+    risk = X.a + X.n0.sample(frac=1, random_state=0).to_numpy()
+    y = risk > risk.quantile(1 - share)
+    search = FeatureSearch(metric=precision, model="linear", trials=1).fit(X, y)
+    assert shares == pytest.approx([share] * len(shares), rel=0.03)
+    assert search.cv_score_ / 2 < search.decisions_.permutation_importance.max() < search.cv_score_
+
+
+def test_brier_skill_equals_scikit_learns():
+    rng = np.random.default_rng(0)
+    y, predicted = rng.integers(0, 3, 200), rng.dirichlet([1, 1, 1], 200)
+    shares = np.tile(np.bincount(y) / 200, (200, 1))
+    expected = 1 - metrics.brier_score_loss(y, predicted) / metrics.brier_score_loss(y, shares)
+    assert brier_skill(y, predicted, np.ones((200, 1), np.uint8)) == pytest.approx([expected])

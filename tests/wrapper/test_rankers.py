@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from scipy.optimize import minimize
@@ -40,12 +41,27 @@ def test_forward_search_in_bulk_equals_one_fit_at_a_time():
     assert rank_features(X, Y, "forward", 6, model="linear") == rank_features(X, Y, "forward", 6, model=model)
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"), [("linear", Ridge()), ("lightgbm", BOOSTING)], ids=["linear", "lightgbm"]
-)
-def test_elimination_equals_scikit_learns(ours, theirs):
-    oracle = RFE(theirs, n_features_to_select=4).fit(scale(X) if ours == "linear" else X, Y)
-    assert sorted(rank_features(X, Y, "elimination", 4, model=ours)) == list(X.columns[oracle.support_])
+def test_elimination_with_a_linear_model_equals_scikit_learns():
+    oracle = RFE(Ridge(), n_features_to_select=4).fit(scale(X), Y)
+    assert sorted(rank_features(X, Y, "elimination", 4, model="linear")) == list(X.columns[oracle.support_])
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "random_forest"])
+@pytest.mark.parametrize("seed", range(3))
+def test_elimination_prefers_flags_to_continuous_noise_and_to_many_levels(model, seed):
+    rng = np.random.default_rng(seed)
+    flags = pd.DataFrame(rng.integers(0, 2, (1500, 3))).add_prefix("flag")
+    noise = pd.DataFrame(rng.normal(size=(1500, 15))).add_prefix("n")
+    noise["town"] = rng.integers(0, 60, 1500).astype(str)
+    y = rng.random(1500) < expit(1.2 * flags.sum(axis=1) - 3)
+    assert set(rank_features(noise.join(flags), y, "elimination", 3, model=model)) == set(flags)
+
+
+@pytest.mark.parametrize("ranker", ["elimination", "tree_importance"])
+def test_a_ranking_goes_on_past_the_columns_that_the_model_uses(ranker):
+    table = correlated(60, 200)
+    names = rank_features(table, table.c0000 > 0, ranker, 20, keep="c0000")
+    assert len(set(names)) == 20
 
 
 def test_tree_importance_is_lightgbms_gain():

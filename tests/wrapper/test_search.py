@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from featsel_mlflow import FeatureSearch, InputError, InputWarning
 from featsel_mlflow.wrapper import sampling
-from featsel_mlflow.wrapper.evaluation.models import MODELS
+from featsel_mlflow.wrapper.models import MODELS
 from tests.support.models import Broken, FailsOnThree, Spy
 from tests.support.tables import correlated, is_the_signal, planted, split
 
@@ -21,20 +21,71 @@ JUDGE = LGBMClassifier(num_leaves=15, max_bin=63, n_jobs=1, verbose=-1)
 
 @pytest.fixture(scope="module")
 def search():
-    return FeatureSearch(folds=KFold(5), test_data=split(planted(seed=1))).fit(X, Y)
+    return FeatureSearch(folds=KFold(4), test_data=split(planted(seed=1))).fit(X, Y)
 
 
-def test_the_baseline_and_sweep_come_first_and_the_shortest_close_list_wins(search):
+def test_the_baseline_and_sweep_come_first_and_the_list_of_highest_merit_wins(search):
     trials = search.trials_
     assert trials.threshold[:7].tolist() == [1, 0.99, 0.95, 0.9, 0.8, 0.7, 0.5]
     assert (trials.state[:7] == "complete").all() and (trials.state == "pruned").any()
-    safe = trials[trials.safe]
-    assert len(search.features_) == safe[safe.cv_score >= safe.cv_score.max() - 0.003].n_features.min()
+    path = trials[trials.safe & (trials.threshold == 1) & (trials.ranker == "elimination")]
+    assert trials.chosen[path.merit.idxmax()]
     assert is_the_signal(search.features_)
 
 
+@pytest.mark.parametrize(("tolerance", "size"), [(0, None), (0.003, None), (0.02, 2), (0.3, 1)])
+def test_a_tolerance_takes_the_shortest_list_that_close_to_the_best(tolerance, size):
+    search = FeatureSearch(folds=KFold(4), tolerance=tolerance).fit(X, Y)
+    complete = search.trials_.query("state == 'complete'")
+    close = complete[complete.cv_score >= complete.cv_score.max() - tolerance]
+    assert len(search.features_) == close.n_features.min() == (size or close.n_features.min())
+
+
+@pytest.mark.parametrize("signals", [6, 11, 14])
+def test_the_list_is_the_signal_and_nothing_else_at_sizes_off_the_path(signals):
+    rng = np.random.default_rng(signals)
+    table = pd.DataFrame(rng.normal(size=(1200, 30))).add_prefix("x")
+    y = table.iloc[:, :signals].sum(axis=1) + 0.3 * rng.normal(size=1200)
+    assert FeatureSearch().fit(table, y).features_ == list(table.columns[:signals])
+
+
+def test_copies_of_strong_columns_do_not_crowd_out_weak_ones():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(1500, 6))
+    copies = np.repeat(factors[:, :2], 6, axis=1) + 0.05 * rng.normal(size=(1500, 12))
+    names = [
+        f"{name}{at}"
+        for name, count in {"p": 6, "q": 6, "weak": 4, "noise": 8}.items()
+        for at in range(count)
+    ]
+    table = pd.DataFrame(np.hstack([copies, factors[:, 2:], rng.normal(size=(1500, 8))]), columns=names)
+    chosen = (
+        FeatureSearch()
+        .fit(table, factors @ [2, 2, 0.7, 0.7, 0.7, 0.7] + 0.3 * rng.normal(size=1500))
+        .features_
+    )
+    assert [name[:-1] for name in chosen] == ["p", "q", *["weak"] * 4]
+
+
+def test_an_auc_near_one_does_not_hide_a_loss_of_accuracy():
+    """Each class has five markers. One for each orders the rows almost perfectly, but mislabels some."""
+
+    def genes(rows, seed):
+        y = np.arange(rows) % 4
+        values = np.random.default_rng(seed).normal(size=(rows, 40))
+        values[:, :20] += 3.2 * (np.arange(20) % 4 == y[:, None])
+        return pd.DataFrame(values).add_prefix("g"), y
+
+    (train, y), (test, truth) = genes(160, 0), genes(2000, 1)
+    chosen = FeatureSearch().fit(train, y).features_
+    ours, all_columns = (
+        JUDGE.fit(train[names], y).score(test[names], truth) for names in (chosen, list(train))
+    )
+    assert len(chosen) <= 20 and ours >= all_columns - 0.01
+
+
 def test_scores_equal_scikit_learns(search):
-    expected = cross_val_score(JUDGE, X.sort_index(axis=1), Y, cv=KFold(5), scoring="roc_auc").mean()
+    expected = cross_val_score(JUDGE, X.sort_index(axis=1), Y, cv=KFold(4), scoring="roc_auc").mean()
     assert search.baseline_score_ == pytest.approx(expected, abs=1e-9)
     test, names = planted(seed=1), sorted(search.features_)
     assert search.test_score_ == pytest.approx(
@@ -43,7 +94,7 @@ def test_scores_equal_scikit_learns(search):
 
 
 def test_test_data_affects_nothing_else(search):
-    pd.testing.assert_frame_equal(FeatureSearch(folds=KFold(5)).fit(X, Y).trials_, search.trials_)
+    pd.testing.assert_frame_equal(FeatureSearch(folds=KFold(4)).fit(X, Y).trials_, search.trials_)
 
 
 def test_every_column_has_one_decision(search):
@@ -75,7 +126,7 @@ def test_no_columns_are_fitted_twice_and_imputation_sees_only_the_fold():
 
 def test_inner_splits_honour_groups():
     Spy.fitted.clear()
-    frame = planted(120, noise=2).assign(site=np.arange(120) // 10)
+    frame = planted(120, noise=0).assign(site=np.arange(120) // 10)
     FeatureSearch(target="y", group="site", keep="b", model=Spy(), rankers="forward", folds=3, trials=1).fit(
         frame
     )
@@ -88,7 +139,7 @@ def test_inner_splits_honour_groups():
     "settings",
     [
         {"model": "sklearn.naive_bayes:GaussianNB", "metric": "neg_log_loss"},
-        {"model": KNeighborsClassifier(15), "metric": "average_precision"},
+        {"model": KNeighborsClassifier(15), "metric": "balanced_accuracy"},
         {"model": make_pipeline(StandardScaler(), SVC())},
         {"model": "linear", "metric": make_scorer(f1_score, pos_label="yes"), "tolerance": 0.02},
         {"model": "linear", "metric": lambda model, X, y: model.score(X, y) - 0.02 * X.shape[1]},
@@ -107,14 +158,14 @@ def test_a_splitter_gets_the_groups():
     )
 
 
-def test_the_default_tolerance_follows_a_metrics_unit():
+def test_the_price_follows_a_metrics_unit():
     table, y = split(planted(classify=False))
     small, large = (
         FeatureSearch(model="linear", metric="neg_root_mean_squared_error").fit(table, y * unit)
         for unit in (1, 1024)
     )
     assert small.features_ == large.features_ and is_the_signal(small.features_)
-    assert large.result_.tolerance == pytest.approx(1024 * small.result_.tolerance)
+    np.testing.assert_allclose(large.trials_.merit, 1024 * small.trials_.merit)
 
 
 def test_limits_on_the_list_and_the_trials():
@@ -129,7 +180,7 @@ def test_the_summary_says_when_no_shorter_list_will_do():
 
 def test_a_failing_trial_is_reported_and_the_run_goes_on():
     with pytest.warns(InputWarning, match="three is unlucky"):
-        assert "b" in FeatureSearch(model=FailsOnThree()).fit(X, Y).features_
+        assert is_the_signal(FeatureSearch(model=FailsOnThree()).fit(X, Y).features_)
 
 
 def test_if_every_trial_fails_the_models_error_is_shown():
@@ -178,7 +229,7 @@ def test_a_metric_that_needs_every_class_in_every_fold_is_refused():
 
 
 def test_rows_that_were_searched_are_not_scored_as_test_data(search):
-    again = FeatureSearch(folds=KFold(5), test_data=split(pd.concat([planted(seed=1), planted()[:150]])))
+    again = FeatureSearch(folds=KFold(4), test_data=split(pd.concat([planted(seed=1), planted()[:150]])))
     with pytest.warns(InputWarning, match="repeats 150 rows"):
         assert again.fit(X, Y).test_score_ == search.test_score_
     with pytest.raises(InputError, match="nothing to test on"):
@@ -273,3 +324,13 @@ def test_a_test_target_that_the_metric_refuses_is_named_before_the_search():
     test = (split(planted(seed=1))[0], COUNTS - 1)
     with pytest.raises(InputError, match="does not suit test_data"):
         FeatureSearch(metric="mean_poisson_deviance", task="regression", test_data=test).fit(X, COUNTS)
+
+
+def test_the_summary_says_when_test_data_contradicts_the_choice(search):
+    table = X.assign(b2=X.b + 0.05 * X.n0)
+    [chosen] = {"b", "b2"} & set(FeatureSearch(model="linear").fit(table, Y).features_)
+    later = planted(seed=1).pipe(lambda frame: frame.assign(b2=frame.b)).assign(**{chosen: 0.0})
+    summary = (broken := FeatureSearch(model="linear", test_data=split(later)).fit(table, Y)).summary()
+    scores = f"the list scores {broken.test_score_:.3f}, and all columns {broken.test_baseline_score_:.3f}"
+    assert f"test_data contradicts this choice: there {scores}" in summary
+    assert "contradicts" not in search.summary()

@@ -45,8 +45,8 @@ def prepare_partitioned(settings: FilterRun) -> Iterator[job.Filtering]:
         statistics = PartitionedStatistics(sampled.statistics, client, parts)
         note = (
             f"Measured {statistics.rows:,} rows in {len(parts):,} partitions. A sample of "
-            f"{sampled.statistics.rows:,} gave the screening, the bins, the quantiles that stand in for ranks, "
-            "and the association of categories."
+            f"{sampled.statistics.rows:,} gave the screening, the bins, the quantiles that stand in "
+            "for ranks, and the association of categories."
         )
         source = replace(
             sampled.data.source, rows=rows, usable_rows=statistics.rows, fingerprint=digest, notes=[note]

@@ -7,19 +7,15 @@ from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, lars_path
 
-from featsel_mlflow.wrapper.evaluation.encoding import Encoder
-from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models.encoding import Encoder
 
 PATH_STEPS = 40
 NEWTON_STEPS = 2  # for each step of the path, which starts from the one before
 
 
 def entry_order(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
-    return fold.memo.get(("l1", candidates.tobytes()), lambda: _whole_order(fold, candidates))[:count]
-
-
-def _whole_order(fold: Fold, candidates: np.ndarray) -> np.ndarray:
-    problem, rows = fold.bench.problem, fold.split.train
+    problem, rows = fold.problem, fold.split.train
     columns = np.concatenate([candidates, fold.forced])
     X = problem.matrix(rows, columns)
     y = problem.target.values[rows]
@@ -36,7 +32,7 @@ def _whole_order(fold: Fold, candidates: np.ndarray) -> np.ndarray:
     step = (path > 0).argmax(axis=1)
     order = np.lexsort([-path[np.arange(len(path)), step], step, ~entered])
     owners = encode.owners[~forced][order]
-    return np.asarray(candidates[owners[np.sort(np.unique(owners, return_index=True)[1])]])
+    return np.asarray(candidates[owners[np.sort(np.unique(owners, return_index=True)[1])]][:count])
 
 
 def _lasso_path(design: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.evaluation.encoding import Encoder
-from featsel_mlflow.wrapper.evaluation.fitting import Problem
+from featsel_mlflow.wrapper.models.encoding import Encoder
+from featsel_mlflow.wrapper.models.fitting import Problem
 
 NEWTON_STEPS = 30
 _CHUNK_CELLS = 200_000

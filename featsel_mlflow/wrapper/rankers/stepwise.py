@@ -5,39 +5,29 @@ from collections.abc import Callable
 import numpy as np
 
 from featsel_mlflow.filters.ranking import last_best, shortlist_note
-from featsel_mlflow.parallel import Memo, in_slices, remembered
-from featsel_mlflow.tables.folds import Split, make_folds
-from featsel_mlflow.wrapper.evaluation.estimators import Linear
-from featsel_mlflow.wrapper.evaluation.fold import Fold
+from featsel_mlflow.parallel import in_slices
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models.estimators import Linear
 from featsel_mlflow.wrapper.rankers.linear import LinearSteps
 
-INNER_FOLDS = 3
 SHORTLIST = 20
 LINEAR_SHORTLIST = 2000
 
 
 class Validation:
-    """Scores of sets of columns. Each includes the forced ones."""
+    """Scores of sets of columns, for a ranking on `fold`. Each includes the forced ones."""
 
-    def __init__(self, fold: Fold, splits: list[Split], shortlist: int):
-        self.fold, self.splits, self.shortlist = fold, splits, shortlist
-        bench = fold.bench
+    def __init__(self, fold: Fold, folds: list[Fold] | None = None, shortlist: int = SHORTLIST):
+        self.fold, self.folds, self.shortlist = fold, folds or fold.inner_folds(), shortlist
+        problem = fold.problem
         self.in_bulk = (
-            isinstance(bench.model, Linear)
-            and bench.problem.target.class_count <= 2
-            and bool(bench.problem.metric.weighted)
+            isinstance(problem.model, Linear)
+            and problem.target.class_count <= 2
+            and bool(problem.metric.weighted)
         )
-        self.memo = Memo()
 
-    @remembered
     def score(self, columns: frozenset[int]) -> float:
-        bench = self.fold.bench
-        ordered = np.array(sorted(columns | set(self.fold.forced)), int)
-        return float(
-            np.mean(
-                [bench.workers.fit(bench.problem, bench.model, split, ordered).score for split in self.splits]
-            )
-        )
+        return float(np.mean([fold.score(columns | set(fold.forced)) for fold in self.folds]))
 
     def scores(self, sets: list[frozenset[int]]) -> np.ndarray:
         out = np.empty(len(sets))
@@ -52,9 +42,7 @@ class Validation:
         """A function for the score of the picks with each of some candidates added."""
         forced = self.fold.forced.tolist()
         columns = np.array([*candidates, *forced])
-        steps = [
-            LinearSteps(self.fold.bench.problem, split, columns) for split in self.splits if self.in_bulk
-        ]
+        steps = [LinearSteps(fold.problem, fold.split, columns) for fold in self.folds if self.in_bulk]
 
         def scores(picks: list[int], left: np.ndarray) -> np.ndarray:
             out = np.full(len(left), np.nan)
@@ -73,19 +61,10 @@ class Validation:
         return np.sort(self.fold.rank(candidates, most, by))
 
 
-def _inner(fold: Fold) -> Validation:
-    def make() -> Validation:
-        rows, bench = fold.split.train, fold.bench
-        splits = make_folds(bench.problem.data.take(rows), INNER_FOLDS, bench.settings.seed).splits
-        return Validation(fold, [Split(rows[train], rows[test]) for train, test in splits], SHORTLIST)
-
-    return fold.memo.get("validation", make)
-
-
 def forward(
     fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None
 ) -> np.ndarray:
-    validation = validation or _inner(fold)
+    validation = validation or Validation(fold)
     most = LINEAR_SHORTLIST if validation.in_bulk else validation.shortlist
     left = validation.shortlisted("forward", candidates, max(most, count))
     scores = validation.additions(left)
@@ -99,7 +78,7 @@ def forward(
 def backward(
     fold: Fold, candidates: np.ndarray, count: int, validation: Validation | None = None
 ) -> np.ndarray:
-    validation = validation or _inner(fold)
+    validation = validation or Validation(fold)
     left = validation.shortlisted("backward", candidates, max(validation.shortlist, count)).tolist()
     removed = []
     while len(left) > 1:  # to the end, so that those that stay are in order too

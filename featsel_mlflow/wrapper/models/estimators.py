@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from featsel_mlflow.wrapper.evaluation.encoding import Encoder
+from featsel_mlflow.wrapper.models.encoding import Encoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +26,9 @@ class Estimator:
         encoded = encode(X)
         estimator = clone(self.template)
         estimator.fit(encoded, y if self.labels is None else self.labels[y.astype(int)])
-        weights = _own_importances(estimator, encoded)
+        weights, linear = _own_importances(estimator, encoded)
         importances = None if weights is None else np.bincount(encode.owners, weights, X.shape[1])
-        return _FittedEstimator(estimator, encode, self.labels, importances)
+        return _FittedEstimator(estimator, encode, self.labels, importances, linear)
 
 
 class Linear(Estimator):
@@ -41,6 +41,7 @@ class _FittedEstimator:
     encode: Encoder
     labels: np.ndarray | None
     importances: np.ndarray | None
+    linear: bool
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         estimator, X = self.estimator, self.encode(X)
@@ -58,7 +59,8 @@ class _FittedEstimator:
         return out
 
 
-def _own_importances(estimator: Any, X: np.ndarray) -> np.ndarray | None:
+def _own_importances(estimator: Any, X: np.ndarray) -> tuple[np.ndarray | None, bool]:
+    """The importances, if there is one for each column, and whether they are coefficients."""
     last = estimator[-1] if hasattr(estimator, "steps") else estimator
     if hasattr(last, "feature_importances_"):
         weights = np.asarray(last.feature_importances_, float)
@@ -66,5 +68,6 @@ def _own_importances(estimator: Any, X: np.ndarray) -> np.ndarray | None:
         weights = np.linalg.norm(np.atleast_2d(last.coef_), axis=0)
         weights = weights * np.nanstd(X, axis=0) if last is estimator else weights
     else:
-        return None
-    return weights if weights.shape == X.shape[1:] else None
+        return None, False
+    fits = weights.shape == X.shape[1:]
+    return weights if fits else None, fits and not hasattr(last, "feature_importances_")

@@ -1,12 +1,15 @@
 """What a search returns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.wrapper.findings.estimate import Estimate
+from featsel_mlflow.wrapper.selection import Estimate
+
+if TYPE_CHECKING:
+    from optuna import Study
 
 
 class Scores(NamedTuple):
@@ -19,14 +22,15 @@ class SearchResult(Selection):
     metric: str
     cv: Scores
     test: Scores | None
+    contradicted: bool  # on `test_data`, the list clearly loses to all columns
     chance: float
     estimate: Estimate
-    tolerance: float
     safe: bool  # not if `max_features` ruled out every safe list
+    study: "Study"
     trials: pd.DataFrame
     lists: dict[int, list[str]]  # the features of each complete trial
     importances: pd.DataFrame
-    leaders: pd.DataFrame  # for each column and threshold, the column that stands for it
+    representatives: pd.DataFrame  # for each column and threshold, the column that stands for it
     stability: float
     cluster_stability: float
 
@@ -40,7 +44,7 @@ class SearchResult(Selection):
         if self.trials.chosen[trial]:
             return self.clusters
         clusters: dict[str, list[str]] = {name: [] for name in self.lists[trial]}
-        for name, leader in self.leaders.get(self.trials.threshold[trial], {}).items():
-            if name != leader and leader in clusters:
-                clusters[leader].append(name)
+        for name, representative in self.representatives.get(self.trials.threshold[trial], {}).items():
+            if name != representative and representative in clusters:
+                clusters[representative].append(name)
         return clusters

@@ -9,12 +9,13 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from featsel_mlflow.errors import InputError, unknown
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.evaluation.boosting import Boosting
-from featsel_mlflow.wrapper.evaluation.estimators import Estimator, Linear
+from featsel_mlflow.wrapper.models.boosting import Boosting
+from featsel_mlflow.wrapper.models.estimators import Estimator, Linear
 
 
 class Fitted(Protocol):
     importances: np.ndarray | None  # the model's own, one for each input column
+    linear: bool  # they are the sizes of its coefficients
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Values, or for classes a column of scores each: probabilities where the model has them."""

@@ -9,9 +9,9 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from featsel_mlflow.errors import InputError, unknown
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.evaluation.boosting import OBJECTIVES
-from featsel_mlflow.wrapper.evaluation.models import Fitted
-from featsel_mlflow.wrapper.evaluation.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted
+from featsel_mlflow.wrapper.models import Fitted
+from featsel_mlflow.wrapper.models.boosting import OBJECTIVES
+from featsel_mlflow.wrapper.models.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted
 
 _SHORT_NAMES = {
     "auc": "roc_auc",
@@ -31,14 +31,18 @@ class Metric:
     labels: np.ndarray | None
     note: str | None = None
     floor: float | None = None  # stands in for predictions of zero or less, if the metric refuses them
+    named: bool = True  # one of scikit-learn's, which needs only the predictions
 
     @property
     def weighted(self) -> Weighted | None:
         return None if self.scorer else (FOR_NUMBERS | FOR_CLASSES)[self.name]
 
-    @property
-    def unitless(self) -> bool:
-        return self.name in ("roc_auc", "roc_auc_ovr", "r2")
+    def unit(self, chance: float, reached: float) -> float:
+        """The way from chance to a perfect score, or to `reached` if no score is known to be perfect."""
+        if self.name in ("roc_auc", "roc_auc_ovr", "r2"):
+            return 1.0
+        perfect = 1 if self.at_most_one else 0 if self.named and self.name.startswith("neg_") else reached
+        return max(abs(perfect - chance), 0.1 * abs(chance))
 
     @property
     def at_most_one(self) -> bool:
@@ -46,7 +50,7 @@ class Metric:
             "positive_likelihood_ratio",
             "mutual_info_score",
         )
-        return self.name in get_scorer_names() and not unbounded
+        return self.named and not unbounded
 
     def score(self, model: Fitted, X: np.ndarray, y: np.ndarray) -> float:
         if self.weighted:
@@ -55,8 +59,17 @@ class Metric:
             return float(self.scorer(_Regressor(model, self.floor), X, y))
         return float(self.scorer(_Classifier(model, self.labels), X, self.labels[y.astype(int)]))
 
+    def of_versions(self, model: Fitted, versions: np.ndarray, y: np.ndarray) -> list[float]:
+        """From rows × versions × columns. Trees predict twice as fast when like rows follow each other."""
+        rows, count, width = versions.shape
+        if not self.named:
+            return [self.score(model, versions[:, at], y) for at in range(count)]
+        predictions = model.predict(versions.reshape(rows * count, width))
+        return [self.of_predictions(y, predictions[at::count]) for at in range(count)]
+
     def of_predictions(self, y: np.ndarray, predictions: np.ndarray) -> float:
-        assert self.weighted
+        if not self.weighted:
+            return self.score(_Predicted(predictions), np.zeros((len(y), 1)), y)
         return float(self.weighted(y, predictions, np.ones((len(y), 1), np.uint8))[0])
 
     def check(self, target: Target, where: str) -> None:
@@ -73,13 +86,13 @@ class Metric:
             if target.classify
             else y[train].mean()
         )
-        return self.score(_Constant(np.asarray(guess)), np.zeros((len(test), 1)), y[test])
+        return self.of_predictions(y[test], np.repeat(np.asarray(guess)[None], len(test), axis=0))
 
 
 def make_metric(metric: Any, target: Target) -> Metric:
     """From a scorer's name or a scorer, tried once so that a misfit fails before the search."""
     if not isinstance(metric, str | None):
-        return Metric(getattr(metric, "__name__", repr(metric)), metric, target.classes)
+        return Metric(getattr(metric, "__name__", repr(metric)), metric, target.classes, named=False)
     name = _scorer_name(metric, target)
     for_numbers = name in ("r2", "explained_variance") or "_error" in name or "_deviance" in name
     if for_numbers == target.classify:
@@ -115,12 +128,13 @@ def _positive_class(classes: np.ndarray, y: np.ndarray) -> int:
 
 
 @dataclass
-class _Constant:
-    guess: np.ndarray
+class _Predicted:
+    predictions: np.ndarray
     importances: np.ndarray | None = None
+    linear: bool = False
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.repeat(self.guess[None], len(X), axis=0)
+        return self.predictions
 
 
 class _Regressor(RegressorMixin, BaseEstimator):

@@ -13,8 +13,8 @@ from threadpoolctl import ThreadpoolController
 from featsel_mlflow.errors import Stopped
 from featsel_mlflow.parallel import cores, dask_client, thread_limit
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.evaluation.fitting import Fit, Problem, fit_and_score
-from featsel_mlflow.wrapper.evaluation.models import Model
+from featsel_mlflow.wrapper.models import Model
+from featsel_mlflow.wrapper.models.fitting import Fit, Problem, fit_and_score
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -22,17 +22,20 @@ Value = TypeVar("Value")
 
 class Workers:
     def __init__(self, pool: ThreadPoolExecutor, client: Any, stop: Event):
-        self._pool, self._client, self.stop = pool, client, stop
+        self._pool, self._client = pool, client
         self.may_stop: Callable[[], bool] = stop.is_set
         self._sent: dict[Problem, Any] = {}
 
     def send(self, problem: Problem) -> None:
-        if self._client is not None:
+        if self._client is not None and problem not in self._sent:
             [self._sent[problem]] = self._client.scatter([problem], broadcast=True, hash=False)
 
-    def fit(self, problem: Problem, model: Model, split: Split, columns: np.ndarray) -> Fit:
+    def check_stop(self) -> None:
         if self.may_stop():
             raise Stopped
+
+    def fit(self, problem: Problem, model: Model, split: Split, columns: np.ndarray) -> Fit:
+        self.check_stop()
         if self._client is None:
             return fit_and_score(problem, model, split, columns)
         task = self._client.submit(fit_and_score, self._sent[problem], model, split, columns, pure=False)

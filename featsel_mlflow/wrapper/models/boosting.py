@@ -7,7 +7,12 @@ import numpy as np
 
 ROUNDS = 100
 _MOST_HISTOGRAM_MB = 256
+_KEPT_CELLS = 60_000
 OBJECTIVES = {"neg_mean_poisson_deviance": "poisson", "neg_mean_gamma_deviance": "gamma"}
+
+
+def least_leaf_rows(rows: int) -> int:
+    return int(np.clip(rows // 6, 2, 20))
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Boosting:
     def fit(self, X: np.ndarray, levels: np.ndarray, y: np.ndarray) -> "_Trees":
         import lightgbm
 
-        leaf_rows = int(np.clip(self.rows // 6, 2, 20))
+        leaf_rows = least_leaf_rows(self.rows)
         # On a wide table, making room for leaves that few rows cannot fill takes a fifth of the fit.
         leaf_mb = X.shape[1] * min(64, len(X) // 3 + 2) * 16 / 2**20
         parameters = {
@@ -41,7 +46,7 @@ class Boosting:
             "min_data_per_group": int(np.clip(self.rows // 15, 2, 100)),
             "cat_smooth": float(np.clip(self.rows / 100, 1, 10)),
             "histogram_pool_size": max(1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)),
-            "force_col_wise": True,
+            "force_row_wise": True,
             "metric": "None",
             "num_threads": 1,
             "seed": self.seed,
@@ -57,7 +62,8 @@ class Boosting:
             if booster.update():
                 break
         importances = booster.feature_importance("gain")
-        booster = lightgbm.Booster(model_str=booster.model_to_string())  # frees the histograms
+        if max(1000, len(X)) * X.shape[1] > _KEPT_CELLS:  # a copy without the table and its histograms
+            booster = lightgbm.Booster(model_str=booster.model_to_string())
         return _Trees(booster, self.classes, centre, unit, importances)
 
 
@@ -68,6 +74,7 @@ class _Trees:
     centre: float
     unit: float
     importances: np.ndarray | None
+    linear: bool = False
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         out = self.booster.predict(X, num_threads=1)

@@ -1,1 +1,0 @@
-"""One list on one fold: the models, the metrics, and where the fits run."""

@@ -1,1 +1,0 @@
-"""From finished trials to the result: the estimate, reasons, importances and stability."""

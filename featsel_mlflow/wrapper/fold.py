@@ -1,0 +1,118 @@
+"""One fold's view of the data. All that sees the target happens here, on the training rows."""
+
+import numpy as np
+
+from featsel_mlflow.filters import clustering, scores
+from featsel_mlflow.filters.methods import METHODS
+from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.filters.substitutes import contenders
+from featsel_mlflow.measures.linkage import Tree
+from featsel_mlflow.parallel import Memo, remembered
+from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.tables.folds import Split, make_folds
+from featsel_mlflow.wrapper.models import Model
+from featsel_mlflow.wrapper.models.fitting import Fit, Problem
+from featsel_mlflow.wrapper.models.proxy import ProxyFit
+from featsel_mlflow.wrapper.models.workers import Workers
+
+INNER_FOLDS = 3
+SIGNIFICANCE = 0.01
+COPY = 0.99
+
+
+class Fold:
+    """A split without test rows stands for the final refit on all rows."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        split: Split,
+        settings: SearchSettings,
+        workers: Workers,
+        statistics: ColumnStatistics | None = None,
+    ):
+        self.problem, self.split, self.settings = problem, split, settings
+        self._workers, self._statistics = workers, statistics
+        self.table, self.forced = problem.data.table, problem.data.forced
+        self.notes: set[str] = set()  # what the user should know about the rankings
+        self.memo = Memo()
+
+    @remembered
+    def statistics(self) -> ColumnStatistics:
+        rows = self.split.train
+        return self._statistics or ColumnStatistics(
+            self.table.take(rows=rows), self.problem.target.take(rows), seed=self.settings.seed
+        )
+
+    @remembered
+    def unrelated(self) -> np.ndarray:
+        """For each column, whether on its own it shows no relation to the target."""
+        unrelated = self.statistics().score(scores.any_chance) > SIGNIFICANCE
+        unrelated[self.forced] = False
+        return unrelated
+
+    def count_sound(self, columns: np.ndarray) -> int:
+        """How many of the columns are related to the target, with near-copies counted once."""
+        clusters = self.representatives(max(COPY, min(self.settings.thresholds)))
+        return len(np.unique(clusters[columns[~self.unrelated()[columns]]]))
+
+    @remembered
+    def tree(self) -> Tree:
+        statistics, method, floor = (
+            self.statistics(),
+            self.settings.correlation,
+            min(self.settings.thresholds),
+        )
+        if not len(self.split.test):
+            return clustering.tree_to_draw(statistics, method, floor)
+        tree = clustering.grow_tree(statistics, method, floor)
+        if not self.table.levels.any():
+            statistics.release_associations(method)
+        return tree
+
+    @remembered
+    def representatives(self, threshold: float | None) -> np.ndarray:
+        """For each column, the one that stands for it at this threshold."""
+        if threshold is None:
+            return np.arange(self.table.width)
+        labels, method = self.tree().cut(threshold), self.settings.correlation
+        return clustering.choose_representatives(self.statistics(), method, labels, "relevance", self.forced)
+
+    @remembered
+    def candidates(self, threshold: float | None) -> np.ndarray:
+        """The representatives that a ranker may pick from."""
+        return contenders(self.statistics(), np.unique(self.representatives(threshold)), self.forced)
+
+    def rank(self, candidates: np.ndarray, count: int, method: str) -> np.ndarray:
+        """The best candidates by a filter, to go with the forced columns."""
+        ranking = METHODS[method](self.statistics(), candidates, self.forced, count + len(self.forced))
+        if ranking.note:
+            self.notes.add(f"{method} {ranking.note}.")
+        return ranking.columns[len(self.forced) :]
+
+    def fit(self, columns: np.ndarray, model: Model | None = None) -> Fit:
+        """The same columns are never fitted twice, in whatever order they come."""
+        chosen, columns = model or self.problem.model, np.sort(columns)
+        return self.memo.get(
+            (chosen, columns.tobytes()), lambda: self._workers.fit(self.problem, chosen, self.split, columns)
+        )
+
+    def fit_proxy(self, columns: np.ndarray) -> ProxyFit:
+        self._workers.check_stop()
+        columns = np.sort(columns)
+        return self.memo.get(
+            ("proxy", columns.tobytes()), lambda: self.problem.proxy.fit(self.split, columns)
+        )
+
+    @remembered
+    def score(self, columns: frozenset[int]) -> float:
+        """Without keeping the model, for searches that fit thousands."""
+        return self._workers.fit(
+            self.problem, self.problem.model, self.split, np.array(sorted(columns))
+        ).score
+
+    @remembered
+    def inner_folds(self) -> "list[Fold]":
+        rows = self.split.train
+        splits = make_folds(self.problem.data.take(rows), INNER_FOLDS, self.settings.seed).splits
+        return [Fold(self.problem, Split(rows[a], rows[b]), self.settings, self._workers) for a, b in splits]

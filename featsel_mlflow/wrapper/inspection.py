@@ -1,0 +1,127 @@
+"""What the finished trials show of each column: its importances on held-out rows, and its stability."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models.weighted import defined_mean
+from featsel_mlflow.wrapper.models.workers import Workers
+from featsel_mlflow.wrapper.trial import Trial
+
+PERMUTED = 15  # clusters for each threshold, and columns for the baseline
+PERMUTED_IN_CHOICE = 50
+HELD_OUT_ROWS = 200
+RAREST_ROWS = 20  # more rows are taken until the rarest class has these
+_CELLS_AT_ONCE = 1_000_000
+KINDS = ("permutation_importance", "cluster_importance", "model_importance")
+
+
+class Importances:
+    def __init__(self, folds: list[Fold], whole: Fold, workers: Workers):
+        self._folds, self._whole, self._workers = folds, whole, workers
+        self._scores: dict[tuple[Fold, bytes], dict[bytes, float]] = {}  # of a model, by what was shuffled
+
+    def across_thresholds(self, sweep: list[Trial]) -> pd.DataFrame:
+        """A row for each column that stands at each threshold; threshold 1 is all columns.
+
+        `permutation_importance` shuffles the column in that threshold's model, and
+        `cluster_importance` shuffles its whole cluster together in the model of all columns.
+        """
+        baseline, frames = next((trial for trial in sweep if trial.role == "baseline"), None), []
+        for trial in sweep:
+            representatives = self._whole.representatives(trial.recipe.threshold)
+            frame = self._measure(trial, representatives, PERMUTED, baseline)
+            frame.insert(0, "threshold", 1.0 if trial is baseline else trial.recipe.threshold)
+            frame.insert(1, "list", trial.role)
+            frames.append(frame.assign(cluster_size=np.bincount(representatives)[trial.columns]))
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def of_choice(self, chosen: Trial, representatives: np.ndarray) -> pd.DataFrame:
+        """A fold that picked a near-copy of a chosen column counts toward that column."""
+        frame = self._measure(chosen, representatives, PERMUTED_IN_CHOICE, None).set_index("feature")
+        return frame.drop(columns=["cluster_importance", "cluster_importance_std"])
+
+    def _measure(
+        self, trial: Trial, representatives: np.ndarray, most: int, baseline: Trial | None
+    ) -> pd.DataFrame:
+        width, pairs = len(representatives), self._with_folds(trial)
+
+        def own(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
+            fold, columns = pair
+            if (weights := fold.fit(columns).model.importances) is None:
+                return np.full(width, np.nan)
+            return np.bincount(representatives[columns], weights / (weights.sum() or 1), width)
+
+        measured = {kind: np.full((len(pairs), width), np.nan) for kind in KINDS}
+        measured["model_importance"] = np.array(self._workers.map(own, pairs))
+        promise = measured["model_importance"].mean(axis=0)
+        promise = self._whole.statistics().relevance() if np.isnan(promise).any() else promise
+        leading = trial.columns[np.argsort(-promise[trial.columns], kind="stable")[:most]]
+
+        def permuted(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
+            return self._losses(*pair, [np.flatnonzero(representatives[pair[1]] == each) for each in leading])
+
+        losses = self._workers.map(permuted, pairs + (self._with_folds(baseline) if baseline else []))
+        for kind, some in zip(KINDS, np.reshape(losses, (-1, len(pairs), len(leading))), strict=False):
+            measured[kind][:, leading] = some
+        figures = {"feature": self._whole.table.names[trial.columns]}
+        for kind, values in measured.items():
+            figures[kind] = mean = defined_mean(values[:, trial.columns])
+            figures[f"{kind}_std"] = np.sqrt(defined_mean((values[:, trial.columns] - mean) ** 2))
+        return pd.DataFrame(figures)
+
+    def _with_folds(self, trial: Trial) -> list[tuple[Fold, np.ndarray]]:
+        return list(zip(self._folds, map(np.sort, trial.lists), strict=True))
+
+    def _losses(self, fold: Fold, columns: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+        """The score lost when each group of places in `columns` is shuffled together."""
+        groups = [columns[:0], *groups]
+        known = self._scores.setdefault((fold, columns.tobytes()), {})
+        if due := {group.tobytes(): group for group in groups if group.tobytes() not in known}:
+            known |= zip(due, _shuffled_scores(fold, columns, list(due.values())), strict=True)
+        return known[b""] - np.array([known[group.tobytes()] for group in groups[1:]])
+
+
+def _shuffled_scores(fold: Fold, columns: np.ndarray, groups: list[np.ndarray]) -> Iterator[float]:
+    problem, model, rows = fold.problem, fold.fit(columns).model, _held_out(fold)
+    X, y = problem.matrix(rows, columns), problem.target.values[rows]
+    shuffle = np.random.default_rng(fold.settings.seed).permutation(len(rows))
+    at_once = int(np.clip(_CELLS_AT_ONCE // X.size, 1, len(groups)))
+    versions = np.repeat(X[:, None], at_once, axis=1)
+    for start in range(0, len(groups), at_once):
+        some = groups[start : start + at_once]
+        for at, group in enumerate(some):
+            versions[:, at, group] = X[:, group][shuffle]
+        yield from problem.metric.of_versions(model, versions[:, : len(some)], y)
+        for at, group in enumerate(some):
+            versions[:, at, group] = X[:, group]
+
+
+def _held_out(fold: Fold) -> np.ndarray:
+    """Test rows spread evenly over the target's values, so that each class keeps its share."""
+    rows, target = fold.split.test, fold.problem.target
+    count = max(HELD_OUT_ROWS, len(rows) // 5)
+    if target.classify:
+        rarest = np.unique(target.values[rows], return_counts=True)[1].min()
+        count = max(count, RAREST_ROWS * len(rows) // rarest)
+    if len(rows) <= count:
+        return rows
+    rows = rows[np.argsort(target.values[rows], kind="stable")]
+    return np.asarray(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])
+
+
+def frequencies(lists: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
+    """For each label, the share of the lists that hold a column with it."""
+    return np.asarray(
+        np.mean([np.bincount(labels[each], minlength=labels.max() + 1) > 0 for each in lists], axis=0)
+    )
+
+
+def nogueira(frequency: np.ndarray, lists: int) -> float:
+    """1 if all lists agree and about 0 for random ones (Nogueira et al. 2018); NaN if undefined."""
+    share = frequency.mean()
+    if lists < 2 or share in (0, 1):
+        return np.nan
+    return float(1 - lists / (lists - 1) * np.mean(frequency * (1 - frequency)) / (share * (1 - share)))

@@ -1,0 +1,119 @@
+"""From a trial's recipe to its lists and their scores, fold by fold."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.parallel import Memo
+from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.tables.folds import Folds, all_rows
+from featsel_mlflow.wrapper import bootstrap, selection
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models.boosting import Boosting
+from featsel_mlflow.wrapper.models.fitting import Problem
+from featsel_mlflow.wrapper.models.weighted import are_probabilities, brier_skill
+from featsel_mlflow.wrapper.models.workers import Workers
+from featsel_mlflow.wrapper.rankers import MOST_PICKS, RANKERS
+from featsel_mlflow.wrapper.trial import Recipe, Step
+
+CHECKPOINT = "step-"  # the start of each saved file's name
+
+
+class Objective:
+    """A trial takes one step on each fold with the proxy, and then one with the user's model.
+
+    The proxy speaks only for the default model. With a `tolerance`, the metric alone decides.
+    Each step is saved in `checkpoints`, so a resumed search can retrace its way without a fit.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        folds: Folds,
+        settings: SearchSettings,
+        workers: Workers,
+        statistics: ColumnStatistics | None = None,
+        checkpoints: Path | None = None,
+    ):
+        workers.send(problem)
+        self.problem, self._checkpoints, self._memo = problem, checkpoints, Memo()
+        self.folds = [Fold(problem, split, settings, workers) for split in folds.splits]
+        self.whole = Fold(problem, all_rows(problem.data), settings, workers, statistics)
+        self.priced = settings.tolerance is None
+        with_proxy = self.priced and isinstance(problem.model, Boosting) and problem.metric.named
+        self.proxy_steps = len(self.folds) if with_proxy else 0
+        self.steps = self.proxy_steps + len(self.folds)
+        draw = bootstrap.row_weights if problem.metric.weighted else bootstrap.fold_weights
+        self._weights = dict(zip(self.folds, draw(folds, settings.seed), strict=True))
+
+    def final_list(self, recipe: Recipe) -> np.ndarray:
+        """The recipe's columns on all rows."""
+        return self._saved(recipe, "list", lambda: [self._select(self.whole, recipe)])[0][0]
+
+    def step(self, recipe: Recipe, number: int) -> Step:
+        fold, by_proxy = self.folds[number % len(self.folds)], number < self.proxy_steps
+
+        def take() -> list[np.ndarray]:
+            step = self.measure(fold, self._select(fold, recipe), by_proxy)
+            size, everything = len(step.columns), fold.representatives(None)
+            price = selection.price(size, size - fold.count_sound(step.columns), fold.count_sound(everything))
+            return [step.columns, step.score, step.skill, np.array(price * self.priced)]
+
+        (columns, score, skill, price), restored = self._saved(recipe, str(number), take)
+        return Step(columns, score, skill, by_proxy, float(price), restored)
+
+    def measure(self, fold: Fold, columns: np.ndarray, by_proxy: bool = False) -> Step:
+        key = (fold, by_proxy, np.sort(columns).tobytes())
+        return Step(columns, *self._memo.get(key, lambda: self._scores(fold, columns, by_proxy)), by_proxy)
+
+    def _scores(self, fold: Fold, columns: np.ndarray, by_proxy: bool) -> tuple[np.ndarray, np.ndarray]:
+        metric, weights = self.problem.metric, self._weights[fold]
+        y = self.problem.target.values[fold.split.test]
+        predictions = (fold.fit_proxy if by_proxy else fold.fit)(columns).predictions
+        if predictions is None:
+            return weights * fold.fit(columns).score, np.empty(0)
+        if metric.weighted:
+            score = metric.weighted(y, predictions, weights)
+        else:
+            score = weights * metric.of_predictions(y, predictions)
+        if not (self.priced and are_probabilities(predictions)):
+            return score, np.empty(0)
+        if metric.weighted:
+            return score, brier_skill(y, predictions, weights)
+        return score, weights * brier_skill(y, predictions, np.ones((len(y), 1), np.uint8))
+
+    def _select(self, fold: Fold, recipe: Recipe) -> np.ndarray:
+        """Forced columns first, and then the best first."""
+        threshold, ranker, size = recipe
+        if ranker is None or size is None:
+            return np.unique(fold.representatives(threshold))
+        candidates = fold.candidates(threshold)
+        count = min(size - len(fold.forced), len(candidates), MOST_PICKS.get(ranker, size))
+        if count <= 0:
+            return fold.forced
+        depth = count if ranker in MOST_PICKS else len(candidates)  # the others rank all at one cost
+        key = (fold, ranker, depth, candidates.tobytes())
+        ranking = self._memo.get(key, lambda: RANKERS[ranker](fold, candidates, depth))
+        return np.concatenate([fold.forced, ranking[:count]]).astype(int)
+
+    def _saved(
+        self, recipe: Recipe, name: str, compute: Callable[[], list[np.ndarray]]
+    ) -> tuple[list[np.ndarray], bool]:
+        """The arrays, and whether an earlier attempt had left them."""
+        if self._checkpoints is None:
+            return compute(), False
+        path = self._checkpoints / f"{CHECKPOINT}{'-'.join(map(str, recipe))}-{name}.npz"
+
+        def load_or_compute() -> tuple[list[np.ndarray], bool]:
+            if path.exists():
+                with np.load(path) as saved:
+                    return list(saved.values()), True
+            arrays, draft = compute(), path.with_name(f"draft-{path.name}")
+            np.savez(draft, *arrays)
+            os.replace(draft, path)  # a killed run must not leave half a file
+            return arrays, False
+
+        return self._memo.get(path, load_or_compute)

@@ -1,0 +1,90 @@
+"""Rankings by a model's importances: from one fit, or by refitting as the least important go."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+
+from featsel_mlflow.errors import ModelError
+from featsel_mlflow.filters.ranking import rounded
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models import make_model
+from featsel_mlflow.wrapper.models.boosting import Boosting
+from featsel_mlflow.wrapper.models.estimators import Linear
+
+# The path: the sizes at which elimination refits, which are also those that the study tries first.
+PATH = (1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 40, 54, 73, 99, 134, 256, 512, 1024)
+RELEVANCE_WEIGHT = 0.6  # of a column's share of the mutual information, beside its share of the credit
+MOST_COMPARED = 300  # columns among which near-copies are looked for
+NEEDED = 0.05  # the rise in the proxy's loss which shows that near-copies matter through their difference
+
+
+def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[int] = PATH) -> np.ndarray:
+    """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
+    reorder = _by_coefficients if _is_linear(fold, candidates) else _by_credit
+    places = [size - len(fold.forced) for size in reversed(sizes)]
+    order = candidates.copy()
+    for left, kept in pairwise([len(order), *(each for each in places if 0 < each < len(order))]):
+        with suppress(ModelError):  # the trial of that size reports it
+            order[:left] = reorder(fold, order[:left], kept)
+    return order[:count]
+
+
+def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
+    """LightGBM stands in for a model that has no importances."""
+    problem, columns = fold.problem, _with_forced(fold, candidates)
+    weights = None if isinstance(problem.model, Linear) else fold.fit(columns).model.importances
+    if weights is None:
+        trees = make_model("lightgbm", problem.target, problem.metric.name, fold.settings.seed)
+        weights = fold.fit(columns, trees).model.importances
+    assert weights is not None
+    return _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])[:count]
+
+
+def _is_linear(fold: Fold, candidates: np.ndarray) -> bool:
+    with suppress(ModelError):
+        return (
+            not isinstance(fold.problem.model, Boosting)
+            and fold.fit(_with_forced(fold, candidates)).model.linear
+        )
+    return False
+
+
+def _by_coefficients(fold: Fold, candidates: np.ndarray, kept: int) -> np.ndarray:
+    columns = _with_forced(fold, candidates)
+    weights = fold.fit(columns).model.importances
+    return (
+        candidates
+        if weights is None
+        else _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])
+    )
+
+
+def _by_credit(fold: Fold, candidates: np.ndarray, kept: int) -> np.ndarray:
+    """Near-copies share their credit, so a column counts only for what no better one explains of it."""
+    columns = _with_forced(fold, candidates)
+    credit = fold.fit_proxy(columns).credit
+    relevance = fold.statistics().relevance() * ~fold.unrelated()
+    worth = np.zeros(fold.table.width)
+    worth[columns] = credit / (credit.sum() or 1)
+    worth += RELEVANCE_WEIGHT * relevance / (relevance.sum() or 1)
+    plain = _best_first(fold, candidates, worth[candidates])
+    if len(plain) > MOST_COMPARED:
+        return plain
+    overlap = np.tril(fold.problem.proxy.overlap(fold.split.train, plain), -1).max(axis=1)
+    varied = _best_first(fold, plain, worth[plain] * (1 - overlap))
+    with_copies, without = (
+        fold.fit_proxy(_with_forced(fold, order[:kept])).loss for order in (plain, varied)
+    )
+    return plain if without > (1 + NEEDED) * with_copies else varied
+
+
+def _with_forced(fold: Fold, candidates: np.ndarray) -> np.ndarray:
+    return np.union1d(fold.forced, candidates)
+
+
+def _best_first(fold: Fold, candidates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Ties, as among the columns that no tree used, go by mutual information and then by name."""
+    relevance = rounded(fold.statistics().relevance()[candidates])
+    return np.asarray(candidates[np.lexsort([candidates, -relevance, -rounded(weights)])])

@@ -1,0 +1,45 @@
+"""Why each column is in the chosen list or out of it."""
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.filters import clustering
+from featsel_mlflow.filters.substitutes import closest
+from featsel_mlflow.tables.decisions import (
+    Decision,
+    decision_table,
+    named_in_keep,
+    outranked,
+    ranked,
+    standing,
+)
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.trial import Trial
+
+SUBSTITUTE = 0.9  # the correlation from which one column could replace another, if no threshold won
+
+
+def explain(whole: Fold, chosen: Trial) -> tuple[pd.DataFrame, np.ndarray]:
+    """The decisions, and for each usable column the chosen one that stands for it, or itself."""
+    data, statistics, method = whole.problem.data, whole.statistics(), whole.settings.correlation
+    names, (threshold, ranker, _) = whole.table.names, chosen.recipe
+    clustered = whole.representatives(threshold)
+    representatives = np.where(np.isin(clustered, chosen.columns), clustered, statistics.everything)
+    picks, beaten = list(names[chosen.columns]), np.setdiff1d(clustered, chosen.columns)
+    if ranker:
+        decisions = ranked(picks, names[beaten], ranker)
+    elif threshold is not None:
+        decisions = standing(picks)
+    else:
+        decisions = [
+            Decision(name, "search", "no shorter list matched all columns", kept=True) for name in picks
+        ]
+    floor = min(SUBSTITUTE, threshold or 1)
+    for column, kept, strength in closest(statistics, method, beaten, np.sort(chosen.columns), floor):
+        representatives[clustered == column] = kept
+        reason = f"{outranked(chosen.size, ranker)}; correlates at {strength:.3f} with {names[kept]}"
+        decisions.append(Decision(names[column], "rank", reason, names[kept]))
+    decisions += clustering.cluster_decisions(statistics, method, clustered) + named_in_keep(
+        data.forced_names
+    )
+    return decision_table(data.decisions + decisions, data.source.names), representatives

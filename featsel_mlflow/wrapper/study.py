@@ -1,0 +1,253 @@
+"""The one Optuna study. The sweep and the path are enqueued, the sampler proposes, and the pruner prunes."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
+from optuna.trial import TrialState
+
+from featsel_mlflow.errors import InputError, Stopped
+from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.wrapper.bootstrap import MEASURED
+from featsel_mlflow.wrapper.models.workers import Workers
+from featsel_mlflow.wrapper.objective import Objective
+from featsel_mlflow.wrapper.pruner import WARMUP_STEPS, PairedPruner
+from featsel_mlflow.wrapper.rankers import MOST_PICKS
+from featsel_mlflow.wrapper.rankers.elimination import PATH
+from featsel_mlflow.wrapper.selection import PRICE, SelectionRule
+from featsel_mlflow.wrapper.trial import Recipe, Trial, choose, longest
+
+NAME = "search"
+PROPOSALS = 8  # by the sampler, unless `trials` sets the number of trials
+BATCH = 2  # proposals that run side by side
+RESOLUTION = 0.04  # the share of the winner's size down to which gaps are halved
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+
+class Study:
+    """Trials run in batches that do not depend on the number of cores, so neither does the list."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        settings: SearchSettings,
+        chance: float,
+        workers: Workers,
+        sampler: optuna.samplers.BaseSampler | None,
+        on_trial: Callable[[Trial], None],
+    ):
+        if not isinstance(sampler, optuna.samplers.BaseSampler | None):
+            raise InputError(f"sampler must be an Optuna sampler, such as TPESampler(), not {sampler!r}.")
+        self.objective, self.settings, self.chance = objective, settings, chance
+        self._workers, self._on_trial = workers, on_trial
+        self.trials: list[Trial] = []
+        self._asked: list[optuna.Trial] = []
+        self._proposals = PROPOSALS if settings.trials is None else settings.trials
+        data = objective.problem.data
+        self._width = data.table.width
+        self._sizes = range(
+            max(1, len(data.forced)), min(self._width - 1, settings.max_features or self._width) + 1
+        )
+        with _quiet():
+            self.optuna = optuna.create_study(
+                study_name=NAME,
+                direction="maximize",
+                sampler=sampler or optuna.samplers.TPESampler(seed=settings.seed, multivariate=False),
+                pruner=PairedPruner(settings.tolerance or 0),
+            )
+
+    @property
+    def complete(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "complete"]
+
+    @property
+    def has_list(self) -> bool:
+        return any(self.rule.allows(trial.size) for trial in self.complete)
+
+    @cached_property
+    def rule(self) -> SelectionRule:
+        """The first trial with a score, as a rule the baseline, shows the scale of the user's own metric."""
+        first = next(trial.score for trial in self.trials if trial.steps)
+        unit = self.objective.problem.metric.unit(self.chance, first)
+        return SelectionRule(unit, self.settings.tolerance, self.settings.max_features)
+
+    def run(self) -> None:
+        """The first trials give a list within `max_features` at once, in case the search is stopped."""
+        limited = [self._on_path(self._sizes[-1])] if self.settings.max_features in self._sizes else []
+        sweep = [Recipe(), *limited, *map(Recipe, sorted(self.settings.thresholds, reverse=True))]
+        self._run(sweep, unpruned=sweep)
+        if not self._sizes:
+            return
+        self._run(self._path())
+        challenged = False
+        while self.has_list and self._budget:
+            longer = self._longer()
+            recipes = self._untried([*self._shorter(), *longer, *([] if challenged else self._challengers())])
+            recipes, challenged = recipes[: self._budget], True
+            proposals = min(BATCH, self._proposals, self._budget - len(recipes))
+            if not recipes and not proposals:
+                return
+            self._proposals -= proposals
+            self._run([*recipes, *[None] * proposals], unpruned=longer)
+
+    @property
+    def _budget(self) -> int:
+        """How many more ranked trials there may be."""
+        if self.settings.trials is None:
+            return 2**31
+        return max(0, self.settings.trials - sum(trial.role == "ranked" for trial in self.trials))
+
+    def _on_path(self, size: int) -> Recipe:
+        return Recipe(None, self.settings.rankers[0], size)
+
+    def _untried(self, recipes: list[Recipe]) -> list[Recipe]:
+        tried = {trial.recipe for trial in self.trials}
+        return [
+            recipe for recipe in dict.fromkeys(recipes) if recipe not in tried and recipe.size in self._sizes
+        ]
+
+    def _path(self) -> list[Recipe]:
+        """The first ranker from long lists to short, thinned evenly if `trials` allows no more."""
+        most = MOST_PICKS.get(self.settings.rankers[0], self._width) + self._sizes[0]
+        path = self._untried([self._on_path(size) for size in (self._sizes[0], *PATH) if size <= most])
+        count = min(len(path), self._budget)
+        return [path[int((at + 0.5) * len(path) / count)] for at in reversed(range(count))]
+
+    def _challengers(self) -> list[Recipe]:
+        """Each other ranker at the size to beat, without the near-copies that the sweep could spare."""
+        sweep = [trial for trial in self.complete if trial.role != "ranked"]
+        threshold = max(sweep, key=lambda trial: trial.score).recipe.threshold if sweep else None
+        size = min(choose(self.rule, self.complete).size, self._sizes[-1])
+        return [Recipe(threshold, ranker, size) for ranker in self.settings.rankers[1:]]
+
+    def _shorter(self) -> list[Recipe]:
+        """Halfway from the winner to the next shorter list of its kind, so that any size can be reached."""
+        chosen = choose(self.rule, self.complete)
+        kind = chosen.recipe.threshold, chosen.recipe.ranker or self.settings.rankers[0]
+        sizes = [trial.recipe.size or 0 for trial in self.trials if trial.recipe[:2] == kind]
+        below = max((size for size in sizes if size < chosen.size), default=chosen.size // 2)
+        worthwhile = chosen.size - below > RESOLUTION * chosen.size and chosen.size <= PATH[-1]
+        return [Recipe(*kind, (below + chosen.size) // 2)] * worthwhile
+
+    def _longer(self) -> list[Recipe]:
+        """The proxy misses what weak columns add up to, so a wide gap beside the winner is tried in full."""
+        chosen = choose(self.rule, self.complete)
+        path = sorted(
+            (trial for trial in self.complete if not trial.challenger), key=lambda trial: trial.size
+        )
+        return [
+            self._on_path(round(np.sqrt(short.size * long.size)))
+            for short, long in pairwise(path)
+            if chosen in (short, long)
+            and (doublings := np.log2(long.size / short.size)) > 1
+            and long.score - short.score > PRICE * self.rule.unit * doublings
+        ]
+
+    def _run(self, recipes: Sequence[Recipe | None], unpruned: Collection[Recipe] = ()) -> None:
+        """One batch, where the sampler fills each None. Pruning follows the proxy, and the warm-up."""
+        batch, objective = list(map(self._ask, recipes)), self.objective
+        pauses = {objective.proxy_steps, objective.proxy_steps + WARMUP_STEPS}
+        prunable = [trial for trial in batch if trial.recipe not in unpruned]
+        try:
+            for pause in sorted(each for each in pauses if prunable and 0 < each < objective.steps):
+                for trial, tasks in self._start(batch, pause).items():
+                    self._report(trial, tasks)
+                for trial in prunable:
+                    if trial.state == "running" and self._asked[trial.number].should_prune():
+                        self._tell(trial, "pruned")
+            started = self._start(batch, objective.steps)
+            for trial in batch:
+                if trial in started and self._report(trial, started[trial]):
+                    self._tell(trial, "complete")
+                self._on_trial(trial)
+        except Stopped:
+            for trial in batch:
+                if trial.state == "running":
+                    self._tell(trial, "pruned")
+            raise
+
+    def _ask(self, recipe: Recipe | None) -> Trial:
+        space: dict[str, BaseDistribution] = {
+            "threshold": CategoricalDistribution([None, *self.settings.thresholds])
+        }
+        if recipe is None or recipe.ranker:
+            space["ranker"] = CategoricalDistribution(self.settings.rankers)
+            space["size"] = IntDistribution(self._sizes[0], self._sizes[-1], log=True)
+        if recipe is not None:
+            self.optuna.enqueue_trial({name: getattr(recipe, name) for name in space})
+        asked = self.optuna.ask(space)
+        recipe = Recipe(**asked.params)
+        on_path = recipe.threshold is None and recipe.ranker in (None, self.settings.rankers[0])
+        trial = Trial(asked.number, recipe, challenger=self.objective.priced and not on_path)
+        asked.set_user_attr("challenger", trial.challenger)
+        self._asked.append(asked)
+        self.trials.append(trial)
+        return trial
+
+    def _start(self, batch: list[Trial], steps: int) -> dict[Trial, list[Future[Any]]]:
+        submit, objective = self._workers.submit, self.objective
+        return {
+            trial: [submit(objective.step, trial.recipe, number) for number in range(len(trial.steps), steps)]
+            + [submit(objective.final_list, trial.recipe)]
+            for trial in batch
+            if trial.state == "running"
+        }
+
+    def _report(self, trial: Trial, tasks: list[Future[Any]]) -> bool:
+        """Give Optuna the merit of each new step. Returns whether the trial goes on."""
+        try:
+            *steps, trial.columns = map(self._workers.result, tasks)
+        except InputError as error:
+            trial.steps, trial.error = [], error
+            self._tell(trial, "failed")
+            return False
+        asked, first = self._asked[trial.number], len(trial.steps)
+        trial.steps += steps
+        for number, step in enumerate(steps, first):
+            asked.report(step.merit(self.rule.unit)[MEASURED], number)
+        asked.set_user_attr("contender", not trial.challenger and self.rule.allows(trial.size))
+        asked.set_user_attr("n_features", trial.size)
+        return True
+
+    def _tell(self, trial: Trial, state: Literal["complete", "pruned", "failed"]) -> None:
+        trial.state, asked, value = state, self._asked[trial.number], None
+        if state == "complete":
+            asked.set_user_attr("cv_score", trial.score)
+            if not self.rule.safe(trial.score - longest(self.complete).score):
+                asked.set_user_attr("contender", False)
+            value = trial.merit(self.rule.unit)[MEASURED]
+            value -= (self.settings.tolerance or 0) * np.log2(
+                trial.size
+            )  # so that the sampler seeks short lists
+        try:
+            self.optuna.tell(asked, value, _STATES[state])
+        except RuntimeError as error:  # how a sampler with a grid says, outside `optimize`, that it is spent
+            if "Study.stop" not in str(error):
+                raise
+            self._proposals = 0
+
+
+def write_journal(study: optuna.Study, path: Path) -> None:
+    """As a file that `JournalStorage(JournalFileBackend(path))` opens."""
+    path.unlink(missing_ok=True)
+    storage = JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path))))
+    with _quiet():
+        optuna.create_study(storage=storage, study_name=NAME, direction="maximize").add_trials(study.trials)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,1 +1,0 @@
-"""Which lists are tried, in what order, and which one wins."""
