@@ -9,6 +9,7 @@ SECTIONS = {
     "interfaces": "speed.interfaces",
     "scale": "speed.scale",
     "quality": "quality.compare",
+    "robustness": "quality.robustness",
     "honesty": "quality.honesty",
 }
 

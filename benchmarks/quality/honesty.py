@@ -11,7 +11,7 @@ from benchmarks.speed.tables import Shape, make
 from featsel_mlflow import FeatureSearch
 
 SEEDS = 20
-FIRST_SEED = 100  # the correction was set on seeds from 0
+FIRST_SEED = 100
 SHUFFLED = {
     "sonar": (208, 60),
     "Prostate_GE": (102, 500),

@@ -108,17 +108,52 @@ def boruta(sample):
     return list(sample.X.columns[kept if kept.any() else search.ranking_ == search.ranking_.min()])
 
 
-def featsel(sample):
+def probatus(sample):
+    from probatus.feature_elimination import ShapRFECV
+
+    search = ShapRFECV(model(sample), step=0.2, random_state=0, **validation(sample))
+    search.fit(numbers(sample), sample.y, check_additivity=False)
+    return search.get_reduced_features_set("best")
+
+
+def catboost(sample):
+    """One fit for each of six steps, and then the size with the lowest held-out loss."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    X, (train, test) = numbers(sample), sample.splits(INNER_FOLDS)[-1]
+    booster = (CatBoostClassifier if sample.classify else CatBoostRegressor)(
+        iterations=100,
+        depth=4,
+        learning_rate=0.1,
+        border_count=63,
+        thread_count=JOBS,
+        allow_writing_files=False,
+    )
+    found = booster.select_features(
+        X.iloc[train],
+        sample.y[train],
+        eval_set=(X.iloc[test], sample.y[test]),
+        features_for_select=list(X),
+        num_features_to_select=1,
+        steps=6,
+        train_final_model=False,
+        logging_level="Silent",
+    )
+    graph = found["loss_graph"]
+    removed = graph["removed_features_count"][np.argmin(graph["loss_values"])]
+    return list(X.columns.drop(found["eliminated_features_names"][:removed]))
+
+
+def featsel(sample, seed=0):
     from featsel_mlflow import FeatureSearch
 
     roles = {role: getattr(sample, role) for role in ("group", "time")}
     roles = {role: column for role, column in roles.items() if column is not None}
     X = pd.concat([sample.X, pd.DataFrame(roles)], axis=1) if roles else sample.X
-    search = FeatureSearch(jobs=JOBS, **{role: role for role in roles})
+    search = FeatureSearch(jobs=JOBS, seed=seed, **{role: role for role in roles})
     return list(search.fit(X, sample.y).get_feature_names_out())
 
 
-METHODS = {
-    method.__name__: method
-    for method in (all_columns, fixed_clustering, select_k_best, mrmr_selection, rfecv, boruta, featsel)
-}
+ALWAYS = (all_columns, rfecv, featsel)
+OPTIONAL = (fixed_clustering, select_k_best, mrmr_selection, boruta, probatus, catboost)
+METHODS = {method.__name__: method for method in (*ALWAYS, *OPTIONAL)}

@@ -20,7 +20,7 @@ from benchmarks import output
 from benchmarks.speed import peers
 from benchmarks.speed.tables import Shape, make
 from featsel_mlflow.filters.methods import METHODS, SCORES
-from featsel_mlflow.wrapper.rankers.recipes import WITH_A_MODEL
+from featsel_mlflow.wrapper.rankers import WITH_A_MODEL
 
 
 class Job(NamedTuple):

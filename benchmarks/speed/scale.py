@@ -62,7 +62,7 @@ def rank_error(folder):
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
         prepare_partitioned(FilterRun(data=str(path), scheduler=cluster.scheduler_address)) as job,
     ):
-        summed = job.evidence.associations("spearman").block(*[job.evidence.everything] * 2)
+        summed = job.statistics.associations("spearman").block(*[job.statistics.everything] * 2)
     return np.abs(summed - featsel.association_matrix(X).to_numpy()).max()
 
 
