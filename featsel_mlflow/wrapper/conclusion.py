@@ -16,7 +16,7 @@ from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.reasons import SUBSTITUTE, explain
 from featsel_mlflow.wrapper.result import Scores, SearchResult
-from featsel_mlflow.wrapper.selection import HARM, Estimate, SelectionRule, estimate
+from featsel_mlflow.wrapper.selection import CLEARLY, SMALL_LOSS, Estimate, SelectionRule, estimate
 from featsel_mlflow.wrapper.study import Study
 from featsel_mlflow.wrapper.trial import Trial, candidates, choose, frontier, longest
 
@@ -52,7 +52,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
                 scored.data.table.rows / len(rows.y)
             )
             contradicted = test.baseline - test.chosen > (rule.tolerance or 0) + max(
-                2 * error, HARM * rule.unit / 3
+                CLEARLY * error, 2 * SMALL_LOSS * rule.unit
             )
         if not partial:
             importances = Importances(folds, whole, workers)
@@ -81,8 +81,8 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         contradicted=bool(contradicted),
         chance=search.chance,
         estimate=_estimate(rule, confirmed or study.trials, winner, scored, search.chance),
-        safe=bool(rule.safe(winner.score - baseline.score)),
-        study=study.optuna,
+        safe=bool(rule.safe(winner.difference(baseline))[MEASURED]),
+        study=study.optuna_study,
         trials=trials,
         lists={trial.number: data.table.in_file_order(trial.columns) for trial in study.complete},
         importances=across,
@@ -150,6 +150,7 @@ def _trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
     for trial in study.trials:
         difference, complete = trial.difference(baseline) if trial.steps else None, trial.state == "complete"
         gap = np.nan if difference is None else difference[MEASURED]
+        fold_scores = [step.score[MEASURED] for step in trial.model_steps]
         rows.append({
             "trial": trial.number,
             "role": trial.role,
@@ -157,13 +158,13 @@ def _trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
             "threshold": 1.0 if trial.recipe.threshold is None else trial.recipe.threshold,
             "ranker": trial.recipe.ranker,
             "n_features": trial.size or np.nan,
-            "cv_score": trial.score if complete else baseline.score + gap,
-            "cv_score_std": np.std([step.score[MEASURED] for step in trial.folds]) if trial.folds else np.nan,
+            "cv_score": trial.score if complete else np.minimum(baseline.score + gap, front[-1].score),
+            "cv_score_std": np.std(fold_scores) if fold_scores else np.nan,
             "difference": gap,
             "difference_error": np.nan if difference is None else standard_error(difference),
             "merit": trial.merit(study.rule.unit)[MEASURED] if complete else np.nan,
-            "folds": len(trial.folds),
-            "safe": complete and bool(study.rule.safe(gap)),
+            "folds": len(fold_scores),
+            "safe": complete and study.is_safe(trial),
             "frontier": trial in front,
             "chosen": trial is chosen,
             "error": str(trial.error) if trial.error else None,

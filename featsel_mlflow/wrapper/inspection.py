@@ -108,8 +108,11 @@ def _held_out(fold: Fold) -> np.ndarray:
         count = max(count, RAREST_ROWS * len(rows) // rarest)
     if len(rows) <= count:
         return rows
-    rows = rows[np.argsort(target.values[rows], kind="stable")]
-    return np.asarray(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])
+    some = rows[np.argsort(target.values[rows], kind="stable")][
+        (2 * np.arange(count) + 1) * len(rows) // (2 * count)
+    ]
+    # A target that is mostly zero has its variance in a few rows.
+    return np.asarray(some if 0.8 < target.values[some].var() / target.values[rows].var() < 1.25 else rows)
 
 
 def frequencies(lists: list[np.ndarray], labels: np.ndarray) -> np.ndarray:

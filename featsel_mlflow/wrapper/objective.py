@@ -43,7 +43,8 @@ class Objective:
         self.folds = [Fold(problem, split, settings, workers) for split in folds.splits]
         self.whole = Fold(problem, all_rows(problem.data), settings, workers, statistics)
         self.priced = settings.tolerance is None
-        with_proxy = self.priced and isinstance(problem.model, Boosting) and problem.metric.named
+        squared_loss_will_do = problem.metric.named and problem.metric.floor is None  # not for a deviance
+        with_proxy = self.priced and isinstance(problem.model, Boosting) and squared_loss_will_do
         self.proxy_steps = len(self.folds) if with_proxy else 0
         self.steps = self.proxy_steps + len(self.folds)
         draw = bootstrap.row_weights if problem.metric.weighted else bootstrap.fold_weights

@@ -46,7 +46,8 @@ def run_search(
             partial = "it was interrupted" if stop.is_set() else timeout
         if not study.has_list:
             error = next(trial.error for trial in study.trials if trial.error)
-            raise InputError(f"Every trial failed. The model said: {error}") from error
+            which = "Every trial within max_features" if study.complete else "Every trial"
+            raise InputError(f"{which} failed. The model said: {error}") from error
         workers.may_stop = stop.is_set
         return conclude(search, study, workers, partial)
 

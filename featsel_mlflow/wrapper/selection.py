@@ -11,8 +11,9 @@ from featsel_mlflow.wrapper.bootstrap import DRAWN, DRAWS, LEFT_OUT, MEASURED, s
 PRICE = 0.001  # what each doubling of a list must earn
 PRICE_OF_DOUBT = 0.015  # and besides, for as many doubtful columns as the table has sound ones
 HARM = 0.03  # the most that a list may score below all columns
+SMALL_LOSS = 0.005  # the most that it may clearly score below them
 
-CLEAR_LEAD = 2.0  # standard errors by which a challenger must beat the path
+CLEARLY = 2.0  # standard errors
 
 
 def price(size: int, doubtful: int, sound_in_table: int) -> float:
@@ -40,21 +41,22 @@ class SelectionRule:
     def allows(self, size: int) -> bool:
         return self.max_features is None or size <= self.max_features
 
-    def safe(self, difference: np.ndarray | float) -> np.ndarray:
-        """Whether a list with this difference from all columns may be taken."""
-        return np.asarray(difference >= -HARM * self.unit - (self.tolerance or 0))
+    def safe(self, difference: np.ndarray) -> np.ndarray:
+        """Whether a list with this difference from all columns may be taken, as measured and in each draw."""
+        margin = min(HARM * self.unit, SMALL_LOSS * self.unit + CLEARLY * standard_error(difference))
+        return np.asarray(difference >= -margin - (self.tolerance or 0))
 
     def winners(self, candidates: Candidates) -> np.ndarray:
         """The winner as measured, and in each draw. If `max_features` leaves no safe list, any will do."""
         sizes, challengers, scores, merits = candidates
         allowed = np.array([[self.allows(size)] for size in sizes])
-        safe = allowed & self.safe(scores - scores[sizes.argmax()])
+        safe = allowed & np.array([self.safe(score - scores[sizes.argmax()]) for score in scores])
         merits = np.where(np.where(safe.any(axis=0), safe, allowed) & ~np.isnan(merits), merits, -np.inf)
         on_path = np.flatnonzero(~challengers & allowed[:, 0])
         if len(on_path):  # among many challengers, one would win by luck
             best = candidates.merits[on_path[candidates.merits[on_path, MEASURED].argmax()]]
             errors = np.array([[standard_error(merit - best)] for merit in candidates.merits])
-            merits = merits - CLEAR_LEAD * np.nan_to_num(errors, posinf=0) * challengers[:, None]
+            merits = merits - CLEARLY * np.nan_to_num(errors, posinf=0) * challengers[:, None]
         close = merits >= merits.max(axis=0) - (self.tolerance or 0) - 1e-12 * self.unit
         lengths = np.where(close, sizes[:, None], np.inf)
         return np.asarray(np.where(lengths == lengths.min(axis=0), merits, -np.inf).argmax(axis=0))

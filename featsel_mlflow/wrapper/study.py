@@ -1,5 +1,6 @@
 """The one Optuna study. The sweep and the path are enqueued, the sampler proposes, and the pruner prunes."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from featsel_mlflow.wrapper.trial import Recipe, Trial, choose, longest
 NAME = "search"
 PROPOSALS = 8  # by the sampler, unless `trials` sets the number of trials
 BATCH = 2  # proposals that run side by side
+PATH_SHARE = 0.6  # of `trials`, at most
 RESOLUTION = 0.04  # the share of the winner's size down to which gaps are halved
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
@@ -57,7 +59,7 @@ class Study:
             max(1, len(data.forced)), min(self._width - 1, settings.max_features or self._width) + 1
         )
         with _quiet():
-            self.optuna = optuna.create_study(
+            self.optuna_study = optuna.create_study(
                 study_name=NAME,
                 direction="maximize",
                 sampler=sampler or optuna.samplers.TPESampler(seed=settings.seed, multivariate=False),
@@ -79,6 +81,9 @@ class Study:
         unit = self.objective.problem.metric.unit(self.chance, first)
         return SelectionRule(unit, self.settings.tolerance, self.settings.max_features)
 
+    def is_safe(self, trial: Trial) -> bool:
+        return bool(self.rule.safe(trial.difference(longest(self.complete)))[MEASURED])
+
     def run(self) -> None:
         """The first trials give a list within `max_features` at once, in case the search is stopped."""
         limited = [self._on_path(self._sizes[-1])] if self.settings.max_features in self._sizes else []
@@ -86,17 +91,21 @@ class Study:
         self._run(sweep, unpruned=sweep)
         if not self._sizes:
             return
-        self._run(self._path())
+        path = self._path()
+        # Without the proxy the path takes long, so a few sizes go first, in case the search is stopped.
+        early = [] if self.objective.proxy_steps else path[1::3]
+        self._run(early)
+        self._run(self._untried(path))
         challenged = False
         while self.has_list and self._budget:
-            longer = self._longer()
-            recipes = self._untried([*self._shorter(), *longer, *([] if challenged else self._challengers())])
-            recipes, challenged = recipes[: self._budget], True
+            between = self._between()
+            others = self._untried([*self._shorter(), *([] if challenged else self._challengers())])
+            recipes, challenged = list(dict.fromkeys(between + others))[: self._budget], True
             proposals = min(BATCH, self._proposals, self._budget - len(recipes))
             if not recipes and not proposals:
                 return
             self._proposals -= proposals
-            self._run([*recipes, *[None] * proposals], unpruned=longer)
+            self._run([*recipes, *[None] * proposals], unpruned=between)
 
     @property
     def _budget(self) -> int:
@@ -115,10 +124,10 @@ class Study:
         ]
 
     def _path(self) -> list[Recipe]:
-        """The first ranker from long lists to short, thinned evenly if `trials` allows no more."""
+        """The first ranker from long lists to short, thinned evenly if `trials` is small."""
         most = MOST_PICKS.get(self.settings.rankers[0], self._width) + self._sizes[0]
         path = self._untried([self._on_path(size) for size in (self._sizes[0], *PATH) if size <= most])
-        count = min(len(path), self._budget)
+        count = min(len(path), math.ceil(PATH_SHARE * self._budget))
         return [path[int((at + 0.5) * len(path) / count)] for at in reversed(range(count))]
 
     def _challengers(self) -> list[Recipe]:
@@ -135,21 +144,21 @@ class Study:
         sizes = [trial.recipe.size or 0 for trial in self.trials if trial.recipe[:2] == kind]
         below = max((size for size in sizes if size < chosen.size), default=chosen.size // 2)
         worthwhile = chosen.size - below > RESOLUTION * chosen.size and chosen.size <= PATH[-1]
-        return [Recipe(*kind, (below + chosen.size) // 2)] * worthwhile
+        return [Recipe(*kind, (below + chosen.size) // 2)] if worthwhile else []
 
-    def _longer(self) -> list[Recipe]:
-        """The proxy misses what weak columns add up to, so a wide gap beside the winner is tried in full."""
-        chosen = choose(self.rule, self.complete)
+    def _between(self) -> list[Recipe]:
+        """Lists to score in full although the proxy sees no gain: it misses weak columns, and fine detail."""
+        chosen, recipes = choose(self.rule, self.complete), []
         path = sorted(
             (trial for trial in self.complete if not trial.challenger), key=lambda trial: trial.size
         )
-        return [
-            self._on_path(round(np.sqrt(short.size * long.size)))
-            for short, long in pairwise(path)
-            if chosen in (short, long)
-            and (doublings := np.log2(long.size / short.size)) > 1
-            and long.score - short.score > PRICE * self.rule.unit * doublings
-        ]
+        for short, long in pairwise(path):
+            doublings = np.log2(long.size / short.size)
+            gains = doublings > 1 and long.score - short.score > PRICE * self.rule.unit * doublings
+            if chosen in (short, long) and (gains or (doublings > 0.5 and not self.is_safe(short))):
+                recipes.append(self._on_path(round(np.sqrt(short.size * long.size))))
+        settled = {trial.recipe for trial in self.trials if trial.state != "pruned"}
+        return [recipe for recipe in recipes if recipe not in settled and recipe.size in self._sizes]
 
     def _run(self, recipes: Sequence[Recipe | None], unpruned: Collection[Recipe] = ()) -> None:
         """One batch, where the sampler fills each None. Pruning follows the proxy, and the warm-up."""
@@ -182,8 +191,9 @@ class Study:
             space["ranker"] = CategoricalDistribution(self.settings.rankers)
             space["size"] = IntDistribution(self._sizes[0], self._sizes[-1], log=True)
         if recipe is not None:
-            self.optuna.enqueue_trial({name: getattr(recipe, name) for name in space})
-        asked = self.optuna.ask(space)
+            self.optuna_study.enqueue_trial({name: getattr(recipe, name) for name in space})
+        with self._sampling():
+            asked = self.optuna_study.ask(space)
         recipe = Recipe(**asked.params)
         on_path = recipe.threshold is None and recipe.ranker in (None, self.settings.rankers[0])
         trial = Trial(asked.number, recipe, challenger=self.objective.priced and not on_path)
@@ -221,18 +231,28 @@ class Study:
         trial.state, asked, value = state, self._asked[trial.number], None
         if state == "complete":
             asked.set_user_attr("cv_score", trial.score)
-            if not self.rule.safe(trial.score - longest(self.complete).score):
+            if not self.is_safe(trial):
                 asked.set_user_attr("contender", False)
             value = trial.merit(self.rule.unit)[MEASURED]
             value -= (self.settings.tolerance or 0) * np.log2(
                 trial.size
             )  # so that the sampler seeks short lists
+        with self._sampling():
+            self.optuna_study.tell(asked, value, _STATES[state])
+
+    @contextmanager
+    def _sampling(self) -> Iterator[None]:
         try:
-            self.optuna.tell(asked, value, _STATES[state])
+            yield
         except RuntimeError as error:  # how a sampler with a grid says, outside `optimize`, that it is spent
             if "Study.stop" not in str(error):
                 raise
             self._proposals = 0
+        except ValueError as error:
+            raise InputError(
+                f"The sampler does not suit the search: {error} It must propose threshold, ranker and size, "
+                "and accept that the first trials have only a threshold."
+            ) from error
 
 
 def write_journal(study: optuna.Study, path: Path) -> None:

@@ -47,17 +47,17 @@ class Trial:
     error: InputError | None = None
 
     @property
-    def folds(self) -> list[Step]:
-        """The steps of the user's model."""
+    def model_steps(self) -> list[Step]:
+        """Those of the user's model, and not the proxy."""
         return [step for step in self.steps if not step.by_proxy]
 
     @property
     def lists(self) -> list[np.ndarray]:
-        return [step.columns for step in self.folds]
+        return [step.columns for step in self.model_steps]
 
     @property
     def score(self) -> float:
-        return float(np.mean([step.score[MEASURED] for step in self.folds or self.steps]))
+        return float(np.mean([step.score[MEASURED] for step in self.model_steps or self.steps]))
 
     @property
     def price(self) -> float:
@@ -79,8 +79,8 @@ class Trial:
     def difference(self, other: "Trial") -> np.ndarray:
         """From a complete trial's score, on the folds that this one ran, or else on the proxy's."""
         pairs = (
-            zip(self.folds, other.folds, strict=False)
-            if self.folds
+            zip(self.model_steps, other.model_steps, strict=False)
+            if self.model_steps
             else zip(self.steps, other.steps, strict=False)
         )
         return defined_mean(np.array([ours.score - theirs.score for ours, theirs in pairs]))
@@ -88,7 +88,7 @@ class Trial:
 
 def candidates(trials: list[Trial], anchor: Trial, unit: float) -> Candidates:
     """A pruned trial is placed by its gap to the complete `anchor`, on the steps that it took."""
-    score, best = defined_mean(np.array([step.score for step in anchor.folds])), anchor.merit(unit)
+    score, best = defined_mean(np.array([step.score for step in anchor.model_steps])), anchor.merit(unit)
     return Candidates(
         np.array([trial.size for trial in trials]),
         np.array([trial.challenger for trial in trials]),

@@ -334,3 +334,23 @@ def test_the_summary_says_when_test_data_contradicts_the_choice(search):
     scores = f"the list scores {broken.test_score_:.3f}, and all columns {broken.test_baseline_score_:.3f}"
     assert f"test_data contradicts this choice: there {scores}" in summary
     assert "contradicts" not in search.summary()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_column_with_finer_detail_than_the_proxys_bins_is_kept(seed):
+    rng = np.random.default_rng(seed)
+    table = planted(2000, seed, noise=9).drop(columns=["y", "a2"]).assign(b=rng.integers(0, 100, 2000))
+    y = table.a + 0.25 * rng.normal(size=100)[table.b] + 0.1 * rng.normal(size=2000)
+    assert FeatureSearch().fit(table, y).features_ == ["a", "b"]
+
+
+def test_a_gamma_deviance_finds_the_signal_and_no_impossible_score():
+    table, signal = split(planted(600, classify=False, noise=7))
+    search = FeatureSearch(metric="neg_mean_gamma_deviance").fit(table, np.exp(signal))
+    assert is_the_signal(search.features_) and search.trials_.cv_score.max() < 0
+
+
+def test_a_target_that_is_mostly_zero_has_importances():
+    table = planted(3000)[["a", "b", "n0"]]
+    search = FeatureSearch(model="linear").fit(table, (5 + table.b).where(table.a.rank() > 2995, 0))
+    assert search.importances_.permutation_importance.notna().all()

@@ -44,9 +44,11 @@ def test_a_challenger_must_lead_by_two_standard_errors(score, size):
     assert winner((64, 0.89), (8, 0.9), (4, score, 0.005)) == size
 
 
-@pytest.mark.parametrize(("score", "size"), [(0.869, 64), (0.871, 2)])
-def test_no_merit_excuses_a_score_far_below_all_columns(score, size):
-    candidates = scripted((64, 0.9), (2, score))
+@pytest.mark.parametrize(
+    ("score", "error", "size"), [(0.869, 0.1, 64), (0.871, 0.1, 2), (0.886, 0.004, 64), (0.888, 0.004, 2)]
+)
+def test_no_merit_excuses_a_score_far_or_clearly_below_all_columns(score, error, size):
+    candidates = scripted((64, 0.9), (2, score, error))
     candidates.merits[1] += 1
     assert candidates.sizes[SelectionRule().winners(candidates)[MEASURED]] == size
 

@@ -78,6 +78,11 @@ def test_a_grid_that_runs_out_ends_the_proposals():
     assert sorted(trial.params["size"] for trial in trials if "grid_id" in trial.system_attrs) == [3, 6]
 
 
+def test_a_sampler_that_cannot_propose_a_parameter_is_named():
+    with pytest.raises(InputError, match=r"sampler does not suit.*ranker"):
+        FeatureSearch(target="y", model="linear", sampler=GridSampler({"threshold": [None]})).fit(planted())
+
+
 def test_anything_else_as_the_sampler_is_refused():
     with pytest.raises(InputError, match="must be an Optuna sampler"):
         FeatureSearch(target="y", sampler="tpe").fit(planted())

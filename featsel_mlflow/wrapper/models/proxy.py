@@ -37,9 +37,8 @@ class Proxy:
         y, classes, (train, test) = self._target.values, self._target.class_count, split
         table = self._codes.take(columns, axis=1), self._bins[columns], self._kinds[columns]
         centre, unit = (0.0, 1.0) if classes else (y[train].mean(), y[train].std() or 1.0)
-        truths = np.array(
-            [y == code for code in range(classes == 2, classes)] or [(y - centre) / unit], float
-        )
+        codes = [1] if classes == 2 else range(classes)
+        truths = np.array([y == code for code in codes] if classes else [(y - centre) / unit], float)
         shape = int(np.clip(np.sqrt(len(train)), *TREES)), least_leaf_rows(len(y))
         fits = [boosting.boost(*table, truth, train, classes > 0, *shape) for truth in truths]
         margins, credit = map(np.array, zip(*fits, strict=True))

@@ -10,24 +10,29 @@ from featsel_mlflow.errors import ModelError
 from featsel_mlflow.filters.ranking import rounded
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models import make_model
-from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.estimators import Linear
 
 # The path: the sizes at which elimination refits, which are also those that the study tries first.
 PATH = (1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 40, 54, 73, 99, 134, 256, 512, 1024)
 RELEVANCE_WEIGHT = 0.6  # of a column's share of the mutual information, beside its share of the credit
+OWN_WEIGHT = 0.1  # and of its share of the model's own importance, which sees finer detail than the proxy
 MOST_COMPARED = 300  # columns among which near-copies are looked for
 NEEDED = 0.05  # the rise in the proxy's loss which shows that near-copies matter through their difference
 
 
 def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[int] = PATH) -> np.ndarray:
     """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
-    reorder = _by_coefficients if _is_linear(fold, candidates) else _by_credit
+    linear, prior = False, RELEVANCE_WEIGHT * _shares(fold.statistics().relevance() * ~fold.unrelated())
+    with suppress(ModelError):  # a trial reports it
+        model = fold.fit(fold.representatives(None)).model
+        linear = model.linear
+        prior += 0 if model.importances is None else OWN_WEIGHT * _shares(model.importances)
     places = [size - len(fold.forced) for size in reversed(sizes)]
     order = candidates.copy()
     for left, kept in pairwise([len(order), *(each for each in places if 0 < each < len(order))]):
-        with suppress(ModelError):  # the trial of that size reports it
-            order[:left] = reorder(fold, order[:left], kept)
+        with suppress(ModelError):
+            some = order[:left]
+            order[:left] = _by_coefficients(fold, some) if linear else _by_credit(fold, some, kept, prior)
     return order[:count]
 
 
@@ -42,33 +47,17 @@ def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarra
     return _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])[:count]
 
 
-def _is_linear(fold: Fold, candidates: np.ndarray) -> bool:
-    with suppress(ModelError):
-        return (
-            not isinstance(fold.problem.model, Boosting)
-            and fold.fit(_with_forced(fold, candidates)).model.linear
-        )
-    return False
-
-
-def _by_coefficients(fold: Fold, candidates: np.ndarray, kept: int) -> np.ndarray:
+def _by_coefficients(fold: Fold, candidates: np.ndarray) -> np.ndarray:
     columns = _with_forced(fold, candidates)
-    weights = fold.fit(columns).model.importances
-    return (
-        candidates
-        if weights is None
-        else _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])
-    )
+    if (weights := fold.fit(columns).model.importances) is None:
+        return candidates
+    return _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])
 
 
-def _by_credit(fold: Fold, candidates: np.ndarray, kept: int) -> np.ndarray:
+def _by_credit(fold: Fold, candidates: np.ndarray, kept: int, prior: np.ndarray) -> np.ndarray:
     """Near-copies share their credit, so a column counts only for what no better one explains of it."""
-    columns = _with_forced(fold, candidates)
-    credit = fold.fit_proxy(columns).credit
-    relevance = fold.statistics().relevance() * ~fold.unrelated()
-    worth = np.zeros(fold.table.width)
-    worth[columns] = credit / (credit.sum() or 1)
-    worth += RELEVANCE_WEIGHT * relevance / (relevance.sum() or 1)
+    columns, worth = _with_forced(fold, candidates), prior.copy()
+    worth[columns] += _shares(fold.fit_proxy(columns).credit)
     plain = _best_first(fold, candidates, worth[candidates])
     if len(plain) > MOST_COMPARED:
         return plain
@@ -78,6 +67,10 @@ def _by_credit(fold: Fold, candidates: np.ndarray, kept: int) -> np.ndarray:
         fold.fit_proxy(_with_forced(fold, order[:kept])).loss for order in (plain, varied)
     )
     return plain if without > (1 + NEEDED) * with_copies else varied
+
+
+def _shares(amounts: np.ndarray) -> np.ndarray:
+    return np.asarray(amounts / (amounts.sum() or 1))
 
 
 def _with_forced(fold: Fold, candidates: np.ndarray) -> np.ndarray:
