@@ -95,8 +95,12 @@ def each_table(results):
 
 
 def main(again):
-    for name in ("ames", "parkinsons_telemonitoring"):  # so that no table pays for compiling kernels
-        methods.featsel(tables.load(name).take(np.arange(200)))
+    for name in (
+        "ames",
+        "parkinsons_telemonitoring",
+    ):  # so that no table pays for compiling or for starting up
+        for method in methods.ALWAYS:
+            method(tables.load(name).take(np.arange(200)))
     always, names = [method.__name__ for method in methods.ALWAYS], tables.halves()
     halves = {half: gather(always, names[half], again) for half in names}
     whole = pd.concat(halves.values())

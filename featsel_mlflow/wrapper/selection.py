@@ -10,7 +10,7 @@ from featsel_mlflow.wrapper.bootstrap import DRAWN, DRAWS, LEFT_OUT, MEASURED, s
 # In AUC or R². For another metric they are shares of the way from chance to a perfect score.
 PRICE = 0.001  # what each doubling of a list must earn
 PRICE_OF_DOUBT = 0.015  # and besides, for as many doubtful columns as the table has sound ones
-HARM = 0.03  # the most that a list may score below all columns
+HARM = 0.015  # the most that a list may score below all columns, with half a standard error to spare
 SMALL_LOSS = 0.005  # the most that it may clearly score below them
 
 CLEARLY = 2.0  # standard errors
@@ -43,7 +43,8 @@ class SelectionRule:
 
     def safe(self, difference: np.ndarray) -> np.ndarray:
         """Whether a list with this difference from all columns may be taken, as measured and in each draw."""
-        margin = min(HARM * self.unit, SMALL_LOSS * self.unit + CLEARLY * standard_error(difference))
+        error = standard_error(difference)
+        margin = min(HARM * self.unit - error / 2, SMALL_LOSS * self.unit + CLEARLY * error)
         return np.asarray(difference >= -margin - (self.tolerance or 0))
 
     def winners(self, candidates: Candidates) -> np.ndarray:

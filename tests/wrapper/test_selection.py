@@ -45,7 +45,7 @@ def test_a_challenger_must_lead_by_two_standard_errors(score, size):
 
 
 @pytest.mark.parametrize(
-    ("score", "error", "size"), [(0.869, 0.1, 64), (0.871, 0.1, 2), (0.886, 0.004, 64), (0.888, 0.004, 2)]
+    ("score", "error", "size"), [(0.894, 0.02, 64), (0.896, 0.02, 2), (0.892, 0.001, 64), (0.894, 0.001, 2)]
 )
 def test_no_merit_excuses_a_score_far_or_clearly_below_all_columns(score, error, size):
     candidates = scripted((64, 0.9), (2, score, error))
