@@ -11,6 +11,7 @@ SECTIONS = {
     "quality": "quality.compare",
     "robustness": "quality.robustness",
     "honesty": "quality.honesty",
+    "folds": "quality.folds",
 }
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

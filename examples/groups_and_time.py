@@ -1,4 +1,7 @@
-"""Random splits flatter a model when rows share a patient, or a stretch of time."""
+"""Random splits flatter a model when rows share a patient, or a stretch of time.
+
+Left to itself the search finds both columns, and says so. `none` shows what would happen otherwise.
+"""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ visits = pd.DataFrame(
     {"patient": patient, "height": rng.normal(170, 9, 80)[patient], "dose": rng.normal(size=800)}
 )
 visits["outcome"] = visits.dose + rng.normal(size=80)[patient] + 0.3 * rng.normal(size=800)
-for settings in ({"drop": "patient"}, {"group": "patient"}):
+for settings in ({"group": "none"}, {"group": "patient"}):
     search = FeatureSearch(target="outcome", **settings).fit(visits)
     print(f"{settings}: {search.features_}, R² {search.estimated_score_:.2f}")
 
@@ -21,6 +24,6 @@ for settings in ({"drop": "patient"}, {"group": "patient"}):
 days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=800), "price": rng.normal(size=800)})
 days["counter"] = rng.random(800).cumsum()
 days["sales"] = np.repeat(rng.normal(size=40), 20) - days.price + 0.3 * rng.normal(size=800)
-for settings in ({"drop": "day"}, {"time": "day"}):
+for settings in ({"time": "none"}, {"time": "day"}):
     search = FeatureSearch(target="sales", **settings).fit(days)
     print(f"{settings}: {search.features_}, R² {search.estimated_score_:.2f}")

@@ -163,7 +163,7 @@ def _parser() -> argparse.ArgumentParser:
         return made
 
     for job in (
-        command(_run, "choose the shortest list that scores as well as the best", SearchRun),
+        command(_run, "choose a short list that keeps the score", SearchRun),
         command(_filter, "cluster and rank without a model", FilterRun),
     ):
         job.add_argument("table", nargs="?", metavar="DATA", help="the same as --data")

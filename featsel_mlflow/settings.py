@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from featsel_mlflow.errors import InputError, unknown
@@ -14,6 +15,7 @@ Settings = TypeVar("Settings", bound="CommonSettings | FileSettings")
 
 CORRELATIONS = ("spearman", "pearson")
 REPRESENTATIVES = ("relevance", "centrality", "fewest_missing", "first")
+_DURATIONS = {"s sec second": 1, "min minute": 60, "h hour": 3600, "d day": 86_400, "w week": 604_800}
 
 
 def setting(default: Any, text: str, parse: Parser = lambda value: value) -> Any:
@@ -67,6 +69,22 @@ def _folds(value: Any) -> Any:
     return value
 
 
+def seconds(duration: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+?)s?", duration.strip().lower())
+    units = [length for words, length in _DURATIONS.items() if match and match[2] in words.split()]
+    if not match or not units:
+        raise InputError(f"It must be a number, or a length of time in s, min, h, d or w, not {duration!r}.")
+    return float(match[1]) * units[0]
+
+
+def _gap(value: Any) -> str | float:
+    """A length of time stays as text, which tells it from a number."""
+    value = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else value
+    if isinstance(value, str) and value.strip()[-1:].isalpha():
+        return value if seconds(value) else 0.0
+    return float(number(0)(value))
+
+
 def _decimal(value: Any) -> str:
     return "," if one_of("comma", "point", ",", ".")(value) in ("comma", ",") else "."
 
@@ -97,8 +115,13 @@ class CommonSettings:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SearchSettings(CommonSettings):
-    group: str | None = setting(None, "a column that no split may cut across")
-    time: str | None = setting(None, "a column that orders the splits")
+    group: str | None = setting(
+        None, "a column that no split may cut across, or none; found in the table if absent"
+    )
+    time: str | None = setting(None, "a column that orders the splits, or none; found in the table if absent")
+    gap: Any = setting(
+        None, "the time between a fold's training and test rows: 30d for dates, or a number", _gap
+    )
     test_data: Any = setting(None, "a second table, used only to score the final list")
     thresholds: Sequence[float] = setting(
         (0.99, 0.95, 0.9, 0.8, 0.7, 0.5),

@@ -5,8 +5,8 @@ from itertools import accumulate
 import numpy as np
 
 from featsel_mlflow.filters.ranking import Ranking, best_first, last_best, shortlist
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.information import Labels
+from featsel_mlflow.statistics import ColumnStatistics
 
 SHORTLIST = 40
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters.ranking import rounded
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import NEAR_COPY
 from featsel_mlflow.measures.linkage import TILE, Tree, complete_linkage
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.decisions import Decision
 
 FULL_TREE_COLUMNS = 1000

@@ -6,8 +6,8 @@ import numpy as np
 
 from featsel_mlflow.filters import scores
 from featsel_mlflow.filters.greedy import Criterion, Score, Term
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.information import Labels
+from featsel_mlflow.statistics import ColumnStatistics
 
 MIMR_WEIGHT = 0.8
 LEAST_REDUNDANCY = 0.001

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from featsel_mlflow.filters.ranking import Ranking, best_first, shortlist
-from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.statistics import ColumnStatistics
 
 Score = Callable[[ColumnStatistics], np.ndarray]
 Term = Callable[[ColumnStatistics, list[int], np.ndarray], np.ndarray]

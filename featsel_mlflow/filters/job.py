@@ -7,7 +7,6 @@ import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import clustering, methods
-from featsel_mlflow.filters.leaks import without_leaks
 from featsel_mlflow.filters.ranking import Cuts, Ranking
 from featsel_mlflow.filters.selection import (
     FilterResult,
@@ -15,11 +14,13 @@ from featsel_mlflow.filters.selection import (
     plain_settings,
     replaced_columns,
 )
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import near_copies
 from featsel_mlflow.measures.linkage import Tree
+from featsel_mlflow.screening.leaks import without_leaks
+from featsel_mlflow.screening.preparation import prepare
 from featsel_mlflow.settings import FilterSettings
-from featsel_mlflow.tables.dataset import Dataset, prepare
+from featsel_mlflow.statistics import ColumnStatistics
+from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.decisions import Decision, decision_table, named_in_keep, ranked, standing
 
 MOST_CELLS = 100_000_000

@@ -12,8 +12,8 @@ from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.greedy import greedy
 from featsel_mlflow.filters.ranking import Cuts, Ranking, best_first
 from featsel_mlflow.filters.scores import OF_SPREAD, SCORES
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import contenders
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.table import Table
 
 # (statistics, candidates, forced columns, how many in all) → a ranking

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.statistics import ColumnStatistics
 
 DEFAULT_PICKS = 10
 

@@ -6,14 +6,13 @@ To add one, add a row to `SCORES`.
 import numpy as np
 from scipy.special import fdtrc
 
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.association import Associations, chi_squared, explained_variance
 from featsel_mlflow.measures.moments import mean_and_variance
 from featsel_mlflow.measures.neighbours import Neighbours
 from featsel_mlflow.parallel import in_slices, threads
+from featsel_mlflow.statistics import ColumnStatistics
 
 FOREST_ROWS = 5000
-_PART_BYTES = 1 << 26
 
 
 def variance(statistics: ColumnStatistics) -> np.ndarray:
@@ -27,11 +26,11 @@ def variation(statistics: ColumnStatistics) -> np.ndarray:
 
 
 def pearson(statistics: ColumnStatistics) -> np.ndarray:
-    return np.abs(target_correlation(statistics, "pearson"))
+    return np.abs(statistics.target_correlation("pearson"))
 
 
 def spearman(statistics: ColumnStatistics) -> np.ndarray:
-    return np.abs(target_correlation(statistics, "spearman"))
+    return np.abs(statistics.target_correlation("spearman"))
 
 
 def f_statistic(statistics: ColumnStatistics) -> np.ndarray:
@@ -48,7 +47,7 @@ def chi2(statistics: ColumnStatistics) -> np.ndarray:
     information = statistics.information()
     target = statistics.target_labels()
     out = np.empty(statistics.table.width)
-    for part in _parts(statistics):
+    for part in statistics.parts():
         codes = np.vstack([information.codes[part], target.codes]).astype(float)
         levels = np.append(information.counts[part], target.levels)
         out[part] = chi_squared(codes, levels, np.arange(len(part)), np.full(len(part), len(part)))[0]
@@ -108,24 +107,12 @@ def any_chance(statistics: ColumnStatistics) -> np.ndarray:
     return np.asarray(2 * np.minimum(f_chance(statistics), information_chance(statistics)))
 
 
-def target_correlation(statistics: ColumnStatistics, method: str) -> np.ndarray:
-    """Signed where both are numeric. Two classes count as a number, and more as a category."""
-    classes = statistics.target.class_count
-    out = np.empty(statistics.table.width)
-    for part in _parts(statistics):
-        values, levels = _beside_target(statistics, part, classes if classes > 2 else 0)
-        least = max(3, min(10, statistics.table.rows // 2))
-        associations = Associations(values, levels, method, least)
-        out[part] = associations.block(np.array([len(part)]), np.arange(len(part)))[0]
-    return np.nan_to_num(out)
-
-
 def f_test(statistics: ColumnStatistics) -> np.ndarray:
     """F with its two degrees of freedom. Between two categories it is χ² over its freedom."""
     out = np.empty((3, statistics.table.width))
     with np.errstate(divide="ignore", invalid="ignore"):
-        for part in _parts(statistics):
-            out[:, part] = _f_against_last(*_beside_target(statistics, part, statistics.target.class_count))
+        for part in statistics.parts():
+            out[:, part] = _f_against_last(*statistics.beside_target(part, statistics.target.class_count))
     return out
 
 
@@ -154,20 +141,6 @@ def _f_against_last(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
         statistic, common, r, c = chi_squared(values, levels, *pairs)
         out[:, categories] = statistic / ((r - 1) * (c - 1)), (r - 1) * (c - 1), 100 * common
     return out
-
-
-def _parts(statistics: ColumnStatistics) -> list[np.ndarray]:
-    """The columns, few enough at a time that a copy beside the target costs little memory."""
-    size = statistics.table.width * statistics.table.rows * 8
-    return np.array_split(statistics.everything, min(statistics.table.width, size // _PART_BYTES + 1))
-
-
-def _beside_target(
-    statistics: ColumnStatistics, part: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    values = np.vstack([statistics.table.values[part[0] : part[-1] + 1], statistics.target.values])
-    values.flags.writeable = False  # like every table, so that kernels compile for one type
-    return values, np.append(statistics.table.levels[part], classes)
 
 
 def moments(statistics: ColumnStatistics) -> np.ndarray:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from featsel_mlflow.errors import without_credentials
 from featsel_mlflow.filters.ranking import best_first
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.settings import CommonSettings
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Source
 
 MOST_CORRELATION_COLUMNS = 2000

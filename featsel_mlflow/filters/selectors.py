@@ -15,9 +15,9 @@ from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.greedy import greedy
 from featsel_mlflow.filters.ranking import DEFAULT_PICKS, Cuts
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.measures.association import Associations
 from featsel_mlflow.settings import FilterSettings, Names, parsed
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables import limits
 from featsel_mlflow.tables.frames import as_frame
 from featsel_mlflow.tables.names import match_columns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.statistics import ColumnStatistics
 
 NEAR_COPY = 0.95
 _BLOCK_CELLS = 2_000_000

@@ -1,6 +1,7 @@
 """How closely any two columns go together, on one scale: correlation, η or Cramér's V."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from featsel_mlflow.parallel import in_slices
 
 # Up to here float32 holds every sum of products of centred ranks exactly.
 _EXACT_IN_FLOAT32 = 360
+_UNPAIRED = 0.05  # the most that η² may exceed the correlation of two rows of one level
 
 
 class Matrix(Protocol):
@@ -56,8 +58,9 @@ class Associations:
         square = rows is columns
         left = self._centred(rows)
         product = left @ (left if square else self._centred(columns)).T
-        out = np.empty(product.shape)
-        _rescale(product, self.scale[rows], self.scale[columns], out)
+        # Apart from the kernel, which may reorder factors and so break the symmetry.
+        out = np.multiply.outer(self.scale[rows], self.scale[columns])
+        _rescale(product, out)
         if self.irregular[rows].any() or self.irregular[columns].any():
             wanted = self.irregular[rows, None] | self.irregular[columns]
             i, j = np.nonzero(np.triu(wanted) if square else wanted)
@@ -65,6 +68,15 @@ class Associations:
             if square:
                 out[j, i] = out[i, j]
         return out
+
+    @cached_property
+    def _measured(self) -> np.ndarray:
+        """What η is measured on: under Spearman the numbers are ranks."""
+        if self.ranks is None:
+            return self.values
+        ranked = np.where((self.levels[:, None] > 0) | (self.ranks == 0), self.values, self.ranks)
+        ranked.flags.writeable = False  # like every table, so that kernels compile for one type
+        return ranked
 
     def _centred(self, columns: np.ndarray) -> np.ndarray:
         consecutive = len(columns) and (np.diff(columns) == 1).all()
@@ -97,8 +109,11 @@ class Associations:
         return out
 
     def _ratio(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        eta2, rows, groups = explained_variance(self.values, self.levels, first, second)
-        adjusted = 1 - (1 - eta2) * (rows - 1) / (rows - groups)
+        eta2, rows, groups, paired = _statistics(
+            pairs.explained_by_levels, 4, self._measured, self.levels, first, second
+        )
+        # An outlier is explained by any level that it has to itself, so the pairs within levels must agree.
+        adjusted = np.minimum(1 - (1 - eta2) * (rows - 1) / (rows - groups), paired + _UNPAIRED)
         defined = (rows >= self.least_rows) & (rows > groups) & (groups > 1)
         return np.where(defined, np.sqrt(adjusted.clip(0)), np.nan)
 
@@ -113,7 +128,7 @@ def explained_variance(
     values: np.ndarray, levels: np.ndarray, grouping: np.ndarray, measured: np.ndarray
 ) -> np.ndarray:
     """η², rows and groups, for each pair of a categorical and a numeric column."""
-    return _statistics(pairs.explained_by_levels, 3, values, levels, grouping, measured)
+    return _statistics(pairs.explained_by_levels, 4, values, levels, grouping, measured)[:3]
 
 
 def chi_squared(values: np.ndarray, levels: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -166,8 +181,8 @@ def _centre_values(values: np.ndarray, centred: np.ndarray, squares: np.ndarray)
 
 
 @kernel
-def _rescale(product: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(left)):
-        for j in range(len(right)):
-            r = product[i, j] * (left[i] * right[j])
+def _rescale(product: np.ndarray, out: np.ndarray) -> None:
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            r = product[i, j] * out[i, j]
             out[i, j] = 1.0 if r > 1 - 1e-14 else -1.0 if r < 1e-14 - 1 else r

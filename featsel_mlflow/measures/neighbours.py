@@ -16,6 +16,8 @@ class Neighbours:
         self.by_target = np.argsort(target, kind="stable")
         self.y = target[self.by_target]
         self.tied = bool((np.diff(self.y) == 0).any())
+        shares = np.unique(self.y, return_counts=True)[1] / len(target)
+        self.entropy = float(entr(shares).sum() / np.log(2))  # which an estimate could otherwise overshoot
         self.noise = 1e-10 * np.random.default_rng(seed).normal(size=(2, len(target)))
         self.psi = digamma(np.arange(len(target) + 2).clip(1))
 
@@ -24,9 +26,10 @@ class Neighbours:
         x = column[self.by_target]
         present = ~np.isnan(x)
         if present.all():
-            return self._estimate(x, self.y, category)
+            return min(self.entropy, self._estimate(x, self.y, category))
         within = self._estimate(x[present], self.y[present], category) if present.any() else 0
-        return self._estimate(present.astype(float), self.y, True) + float(present.mean()) * within
+        gaps = self._estimate(present.astype(float), self.y, True)
+        return min(self.entropy, gaps + float(present.mean()) * within)
 
     def _estimate(self, x: np.ndarray, y: np.ndarray, category: bool) -> float:
         """`y` is ascending."""

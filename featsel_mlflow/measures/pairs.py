@@ -75,25 +75,31 @@ def pearson_with_gaps(
 def explained_by_levels(
     values: np.ndarray, levels: np.ndarray, grouping: np.ndarray, measured: np.ndarray, out: np.ndarray
 ) -> None:
-    """For each pair: η², the rows in common, and the levels present on them."""
+    """For each pair: η², the common rows, their levels, and the correlation of two rows of one level."""
     for pair in range(len(grouping)):
         level, x = values[grouping[pair]], values[measured[pair]]
         counts, sums = np.zeros(levels[grouping[pair]]), np.zeros(levels[grouping[pair]])
-        origin, squares = np.nan, 0.0
+        origin, squares = np.nan, np.zeros(len(counts))
         for row in range(len(x)):
             if not np.isnan(level[row] + x[row]):
                 origin = x[row] if np.isnan(origin) else origin
                 counts[int(level[row])] += 1
                 sums[int(level[row])] += x[row] - origin
-                squares += (x[row] - origin) ** 2
-        rows = total = between = present = 0.0
+                squares[int(level[row])] += (x[row] - origin) ** 2
+        rows = total = spread = between = present = products = paired = 0.0
         for at in range(len(counts)):
             if counts[at]:
                 rows, total, present = rows + counts[at], total + sums[at], present + 1
-                between += sums[at] ** 2 / counts[at]
-        mean_part = total * total / rows
-        out[pair, 0] = (between - mean_part) / (squares - mean_part)
-        out[pair, 1], out[pair, 2] = rows, present
+                between, spread = between + sums[at] ** 2 / counts[at], spread + squares[at]
+        mean = total / rows
+        for at in range(len(counts)):
+            if counts[at] > 1:
+                own = squares[at] - 2 * mean * sums[at] + counts[at] * mean**2
+                products += ((sums[at] - counts[at] * mean) ** 2 - own) / (counts[at] - 1)
+                paired += counts[at]
+        spread -= mean * total
+        out[pair, 0] = (between - mean * total) / spread
+        out[pair, 1], out[pair, 2], out[pair, 3] = rows, present, products / paired / (spread / rows)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 from pathlib import PurePath
 
-from featsel_mlflow.errors import counted
+from featsel_mlflow.errors import counted, listed
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.wrapper.result import SearchResult
 
@@ -32,7 +32,7 @@ def cautions(result: Selection) -> list[str]:
     lines = [f"This list is partial: the best found before {result.partial}."] if result.partial else []
     lines += result.warnings
     if isinstance(result, SearchResult):
-        if result.estimate.low <= result.chance:
+        if not result.beats_chance:
             lines.append(
                 f"Nothing beats chance: the interval reaches {Scale(result.metric).text(result.chance)}, "
                 "the score of using no column at all. Do not read meaning into this list."
@@ -56,8 +56,15 @@ def cautions(result: Selection) -> list[str]:
 def notes(result: Selection) -> list[str]:
     """What else explains the list."""
     lines = list(result.notes)
-    if not isinstance(result, SearchResult) or result.estimate.low <= result.chance:
+    if not isinstance(result, SearchResult) or not result.beats_chance:
         return lines
+    if result.reliance:
+        scale, (columns, score) = Scale(result.metric), result.reliance
+        them = "it" if len(columns) == 1 else "them"
+        lines.append(
+            f"Most of the score rests on {listed(columns)}: without {them} it is {scale.text(score)}, where "
+            f"chance is {scale.text(result.chance)}. Drop whatever is not yet known when you predict."
+        )
     trials = result.trials
     shorter = trials[trials.frontier & trials.safe & (trials.n_features <= 0.75 * len(result.features))]
     for trial in shorter.nsmallest(1, "n_features").itertuples():
@@ -98,8 +105,10 @@ def context(result: Selection) -> str:
     parts = [given.get("data") and PurePath(given["data"]).name, counted(result.source.rows, "row")]
     if isinstance(result, SearchResult):
         splits = counted(int(result.trials.folds.max()), "fold")
-        splits += f" in the order of {given['time']!r}" if given["time"] else ""
-        splits += f" that keep each {given['group']!r} together" if given["group"] else ""
+        splits += f" in the order of {given['time']!r}" if given["time"] in result.source.names else ""
+        splits += (
+            f" that keep each {given['group']!r} together" if given["group"] in result.source.names else ""
+        )
         parts += [given["model"], splits]
     return " · ".join(filter(None, parts))
 

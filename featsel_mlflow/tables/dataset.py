@@ -1,18 +1,12 @@
-"""From the user's frame and settings to usable columns, in an order that ignores the file's."""
+"""The usable columns with their target, groups and times, in an order that ignores the file's."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import InputError, counted, listed
-from featsel_mlflow.settings import CommonSettings
-from featsel_mlflow.tables import limits, rows
-from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category, typed_labels
+from featsel_mlflow.errors import InputError
 from featsel_mlflow.tables.decisions import Decision
-from featsel_mlflow.tables.frames import column_names
-from featsel_mlflow.tables.names import find_column, match_columns
-from featsel_mlflow.tables.screening import screen
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
 
@@ -41,6 +35,7 @@ class Dataset:
     origins: np.ndarray  # each row's position in the user's table
     forced_names: frozenset[str]
     decisions: list[Decision]  # for the columns set aside
+    gap: float = 0.0  # between a fold's training and test rows, in the units of `times`
 
     @property
     def forced(self) -> np.ndarray:
@@ -68,98 +63,8 @@ class Dataset:
         return replace(self, table=self.table if unchanged else self.table.take(usable), decisions=decided)
 
     def strata(self) -> np.ndarray:
-        return _strata(self.target, self.table.rows)
+        return strata(self.target, self.table.rows)
 
 
-def prepare(
-    frame: pd.DataFrame,
-    y: pd.Series | None,
-    settings: CommonSettings,
-    most_rows: int,
-    groups: pd.Series | None = None,
-) -> Dataset:
-    """Screen a frame, sampling it down to `most_rows`. Without `y`, `target` names a column."""
-    limits.check_shape(*frame.shape)
-    if not len(frame):
-        raise InputError("The table has no rows.")
-    if y is None and settings.target is not None:
-        name = find_column(settings.target, column_names(frame), "target")
-        y, frame = frame[name], frame.drop(columns=name)
-    target = None if y is None else Target.from_series(y, settings.task)
-    roles, forced, decisions = _roles(frame, settings, target)
-    group = frame[roles["group"]] if "group" in roles else groups
-    group_codes = None if group is None else _group_codes(group)
-    times = _times(frame[roles["time"]]) if "time" in roles else None
-
-    known = np.arange(len(frame)) if target is None else np.flatnonzero(~np.isnan(target.values))
-    notes = []
-    if len(known) < len(frame):
-        notes.append(f"Set aside {counted(len(frame) - len(known), 'row')} without a target.")
-    keys = rows.frame_keys(frame)
-    if y is not None:
-        keys += rows.frame_keys(y.to_frame("y")) * np.uint64(3)
-    source = Source(
-        list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
-    )
-    if len(known) > most_rows:
-        known = known[rows.sample_rows(keys[known], _strata(target, len(frame))[known], most_rows)]
-
-    limits.check_memory(3 * 8 * len(known) * frame.shape[1], "Preparing the table")
-    candidates = frame.drop(columns=[decision.feature for decision in decisions])
-    table = Table.from_frame(candidates if len(known) == len(frame) else candidates.iloc[known])
-    data = Dataset(
-        source,
-        table,
-        target.take(known) if target else None,
-        None if group_codes is None else group_codes[known],
-        None if times is None else times[known],
-        known,
-        frozenset(forced),
-        decisions,
-    ).without(screen(table, forced))
-    del table
-    outcome = data.target.values if data.target else None
-    return data.take(rows.canonical_order(data.table.values, data.groups, data.times, outcome))
-
-
-def _roles(
-    frame: pd.DataFrame, settings: CommonSettings, target: Target | None
-) -> tuple[dict[str, str], set[str], list[Decision]]:
-    """The group and time columns, the forced columns, and those that the settings leave out."""
-    names = dict.fromkeys(column_names(frame))
-    if not names:
-        raise InputError("The table has no column besides the target. Is its delimiter unusual?")
-    given = {role: getattr(settings, role, None) for role in ("group", "time")}
-    roles = {role: find_column(name, names, role) for role, name in given.items() if name is not None}
-    forced = match_columns(settings.keep, names, "keep")
-    dropped = match_columns(settings.drop, {**names, target.name: None} if target else names, "drop")
-    if both := forced & dropped:
-        raise InputError(f"Both keep and drop name {listed(sorted(both))}. Take it out of one.")
-    if settings.max_features is not None and len(forced) > settings.max_features:
-        raise InputError(f"keep names {len(forced)} columns, more than max_features={settings.max_features}.")
-    reasons = {name: "named in drop" for name in dropped if name in names}
-    reasons |= {name: f"the {role} column" for role, name in roles.items() if name not in forced}
-    return roles, forced, [Decision(name, "settings", why) for name, why in sorted(reasons.items())]
-
-
-def _strata(target: Target | None, count: int) -> np.ndarray:
+def strata(target: Target | None, count: int) -> np.ndarray:
     return target.values if target and target.classify else np.zeros(count)
-
-
-def _group_codes(column: pd.Series) -> np.ndarray:
-    """Rows without a group form one more, so that they cannot leak across a split."""
-    return np.nan_to_num(category_codes(column)[0] + 1).astype(int)
-
-
-def _times(column: pd.Series) -> np.ndarray:
-    column = typed_labels(column)
-    if is_category(column):
-        raise InputError(
-            f"The time column {column.name!r} holds text such as {listed(column.dropna().head(1))}. "
-            "Give it as numbers, or as dates written YYYY-MM-DD."
-        )
-    if gaps := int(column.isna().sum()):
-        raise InputError(
-            f"The time column {column.name!r} is empty in {counted(gaps, 'row')}. Fill or remove them."
-        )
-    return as_numbers(column)

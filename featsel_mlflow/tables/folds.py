@@ -3,12 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.tables.rows import record_ids
+from featsel_mlflow.tables.rows import components, record_ids
 from featsel_mlflow.tables.target import Target
 
 MIN_ROWS = 10
@@ -23,6 +21,8 @@ class Split(NamedTuple):
 class Folds(NamedTuple):
     splits: list[Split]
     units: np.ndarray  # rows of one unit are resampled together: a group, a record or a stretch of time
+    unusable: int  # splits that were left out, because they had nothing to learn from or to test on
+    pooled: bool = False  # the metric scores all folds' predictions at once
 
 
 def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
@@ -30,22 +30,23 @@ def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
     target = data.target
     assert target is not None
     records = record_ids(data.table.values, target.values)
-    units = _units(records, data.groups)
+    units = joined(records, data.groups)
     if not isinstance(folds, int):
         splits = _given_splits(data, target, folds)
     elif data.times is not None:
         splits = _forward_in_time(data.times, data.groups, records, folds)
     else:
         splits = _dealt(target, units, folds, seed)
-    splits = [split for split in splits if _can_score(target, split)]
-    if len(splits) < (2 if isinstance(folds, int) else 1):
+    splits = [_apart(split, data.times, data.gap) for split in splits]
+    usable = [split for split in splits if len(split.test) and _varies(target.values[split.train])]
+    if len(usable) < (2 if isinstance(folds, int) else 1):
         raise InputError(
-            f"The rows cannot be split so that the target {target.name!r} varies on both sides. "
-            "Use fewer folds, or check the group and time columns."
+            f"The rows cannot be split so that the target {target.name!r} varies in the training rows and "
+            f"some rows are left to test on. Check folds, group{', gap' * bool(data.gap)} and time."
         )
     if data.times is not None and data.groups is None:
-        units = _periods(data.times, TIME_BLOCKS_PER_FOLD * (len(splits) + 1))
-    return Folds(splits, units)
+        units = _periods(data.times, TIME_BLOCKS_PER_FOLD * (len(usable) + 1))
+    return Folds(usable, units, len(splits) - len(usable))
 
 
 def all_rows(data: Dataset) -> Split:
@@ -66,13 +67,12 @@ def check_splittable(target: Target) -> None:
         )
 
 
-def _units(records: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+def joined(records: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Rows that must stay together: copies of a record, and whole groups."""
     if groups is None:
         return records
-    nodes = records.max() + groups.max() + 2
-    links = coo_array((np.ones(len(records)), (records, records.max() + 1 + groups)), (nodes, nodes))
-    return np.unique(connected_components(links, directed=False)[1][records], return_inverse=True)[1]
+    linked = components(records, records.max() + 1 + groups, records.max() + groups.max() + 2)
+    return np.unique(linked[records], return_inverse=True)[1]
 
 
 def _dealt(target: Target, units: np.ndarray, folds: int, seed: int) -> list[Split]:
@@ -127,8 +127,8 @@ def _forward_in_time(
 
 
 def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
-    """The user's splits refer to the user's order of rows."""
-    order = np.argsort(data.origins)
+    """A list of splits refers to the user's order of rows. So does a splitter, unless there is a time."""
+    order = np.lexsort([data.origins, *([] if data.times is None else [data.times])])
     try:
         if hasattr(folds, "split"):
             groups = () if data.groups is None else (data.groups[order],)
@@ -141,5 +141,13 @@ def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
         raise InputError(f"The splitter or splits in folds do not fit this table: {error}") from error
 
 
-def _can_score(target: Target, split: Split) -> bool:
-    return all(len(side) > 1 and np.ptp(target.values[side]) > 0 for side in split)
+def _apart(split: Split, times: np.ndarray | None, gap: float) -> Split:
+    """Without the training rows that lie within `gap` of the time that is tested."""
+    if times is None or not gap or not len(split.test):
+        return split
+    tested, moments = times[split.test], times[split.train]
+    return Split(split.train[(moments < tested.min() - gap) | (moments > tested.max() + gap)], split.test)
+
+
+def _varies(values: np.ndarray) -> bool:
+    return bool(len(values) and values.min() < values.max())

@@ -4,9 +4,12 @@ import hashlib
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from featsel_mlflow.tables.table import Table
 
+RARE_ROWS = 100  # that a sample keeps of each class
 _CHUNK_CELLS = 4_000_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -57,8 +60,14 @@ def sample_rows(keys: np.ndarray, strata: np.ndarray, size: int) -> np.ndarray:
     """About `size` rows with the lowest keys: each stratum's share, but rare ones in full."""
     order = np.lexsort([keys, strata])
     _, starts, counts = np.unique(strata[order], return_index=True, return_counts=True)
-    quotas = np.minimum(counts, np.maximum(np.ceil(counts * size / len(keys)), 100)).astype(int)
+    quotas = np.minimum(counts, np.maximum(np.ceil(counts * size / len(keys)), RARE_ROWS)).astype(int)
     return np.concatenate([order[at : at + quota] for at, quota in zip(starts, quotas, strict=True)])
+
+
+def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """For `count` items, one id for each set that these pairs link."""
+    links = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return np.asarray(connected_components(links, directed=False)[1])
 
 
 def record_keys(values: np.ndarray, target: np.ndarray) -> np.ndarray:

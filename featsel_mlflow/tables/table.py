@@ -61,6 +61,14 @@ class Table:
         picked = {name: getattr(self, name)[chosen] for name in ("names", "levels", "positions")}
         return replace(self, cells=values, **picked)
 
+    def beside(self, other: "Table") -> "Table":
+        """These columns, and then another table's for the same rows."""
+        parts = ("names", "values", "levels", "positions")
+        names, values, levels, positions = (
+            np.concatenate([getattr(self, part), getattr(other, part)]) for part in parts
+        )
+        return Table(names, values, levels, positions, self.labels | other.labels, self.dates | other.dates)
+
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, like: "Table | None" = None) -> "Table":
         """With `like`, categories get that table's codes, and levels it lacks become missing."""

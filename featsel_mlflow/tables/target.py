@@ -1,6 +1,7 @@
 """The column to predict: its task, its classes and its values as numbers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,16 @@ class Target:
     def codes(self) -> np.ndarray | None:
         """What `values` holds for each class."""
         return np.arange(self.class_count) if self.classify else None
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """Perfect predictions: the values, or for each class a probability of 0 or 1."""
+        return (self.values[:, None] == self.codes).astype(float) if self.classify else self.values
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Of each class."""
+        return np.asarray(self.truth.mean(axis=0))
 
     def take(self, rows: np.ndarray) -> "Target":
         return replace(self, values=self.values[rows])

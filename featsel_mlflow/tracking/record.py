@@ -32,6 +32,7 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
     search = result if isinstance(result, SearchResult) else None
     children = _children(search, folder / "children") if search else []
     types = {name: _column_type(dtype) for name, dtype in result.source.schema.dtypes.items()}
+    parameters = result.settings | ({"folds_reason": search.adopted} if search and search.adopted else {})
     record = {
         "run_id": run_id,
         "kind": "search" if search else "filter",
@@ -41,7 +42,7 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
         "status": "partial" if result.partial else "complete",
         "description": "  \n".join(map(_as_markdown, summary.verdict(result))),
         "cautions": [_as_markdown(line) for line in summary.cautions(result)],
-        "parameters": {name: as_text(value) for name, value in result.settings.items() if value is not None},
+        "parameters": {name: as_text(value) for name, value in parameters.items() if value is not None},
         "metrics": _metrics(result),
         "curves": _curves(search) if search else [],
         "dataset": {

@@ -15,8 +15,16 @@ from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.reasons import SUBSTITUTE, explain
+from featsel_mlflow.wrapper.reliance import find_reliance
 from featsel_mlflow.wrapper.result import Scores, SearchResult
-from featsel_mlflow.wrapper.selection import CLEARLY, SMALL_LOSS, Estimate, SelectionRule, estimate
+from featsel_mlflow.wrapper.selection import (
+    CLEARLY,
+    SMALL_LOSS,
+    Estimate,
+    SelectionRule,
+    estimate,
+    for_one_period,
+)
 from featsel_mlflow.wrapper.study import Study
 from featsel_mlflow.wrapper.trial import Trial, candidates, choose, frontier, longest
 
@@ -39,7 +47,8 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
     decisions, representatives = explain(whole, chosen)
     figures = _column_figures(whole, chosen)
     sweep = [trial for trial in study.complete if trial.role != "ranked"]
-    across, test, contradicted = pd.DataFrame(), None, False
+    across, test, contradicted, reliance = pd.DataFrame(), None, False, None
+    expected, beats_chance = _estimate(rule, confirmed or study.trials, winner, scored, search.chance)
     with suppress(Stopped):
         if rows := search.test:
             lists = winner.columns, baseline.columns
@@ -58,6 +67,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
             importances = Importances(folds, whole, workers)
             across = importances.across_thresholds(sweep)
             figures = figures.join(importances.of_choice(chosen, representatives))
+            reliance = find_reliance(study, workers) if beats_chance else None
 
     names, clusters = whole.table.names, _clusters(whole, chosen)
     thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]
@@ -72,6 +82,8 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         target=target.name,
         task=target.task,
         settings=plain_settings(settings, task=target.task, target=target.name, metric=problem.metric.name),
+        adopted=search.adopted,
+        reliance=reliance,
         warnings=search.warnings + _failures(study),
         notes=_notes(search, [whole, *folds], bool(confirmed)),
         partial=partial,
@@ -80,7 +92,8 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         test=test,
         contradicted=bool(contradicted),
         chance=search.chance,
-        estimate=_estimate(rule, confirmed or study.trials, winner, scored, search.chance),
+        estimate=expected,
+        beats_chance=beats_chance,
         safe=bool(rule.safe(winner.difference(baseline))[MEASURED]),
         study=study.optuna_study,
         trials=trials,
@@ -96,17 +109,20 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
 
 def _estimate(
     rule: SelectionRule, trials: list[Trial], winner: Trial, problem: Problem, chance: float
-) -> Estimate:
-    """Pruned trials take part, since in another draw they might have won."""
+) -> tuple[Estimate, bool]:
+    """And whether the mean score beats chance. Pruned trials take part: in another draw they might win."""
     trials, classify = [trial for trial in trials if trial.steps], problem.target.classify
-    score, low, high = estimate(
-        rule, candidates(trials, winner, rule.unit), trials.index(winner), not classify
-    )
+    found = estimate(rule, candidates(trials, winner, rule.unit), trials.index(winner), not classify)
+    beats_chance = not found.low <= chance
+    if problem.data.times is not None:
+        periods = np.array([step.score[MEASURED] for step in winner.model_steps])
+        found = for_one_period(found, periods, problem.metric.perfect)
+    score, low, high = found
     if problem.metric.at_most_one:  # after n perfect predictions, expect an error rate of 1/n, and allow 3/n
         score = min(score, 1 - 1 / problem.data.table.rows)
         low, high = min(low, 1 - 3 / problem.data.table.rows, score), min(high, 1.0)
         low = max(low, 0.0) if classify and chance > 0 else low
-    return Estimate(score, low, high)
+    return Estimate(score, low, high), beats_chance
 
 
 def _clusters(whole: Fold, chosen: Trial) -> np.ndarray:
@@ -128,7 +144,17 @@ def _notes(search: Search, folds: list[Fold], confirmed: bool) -> list[str]:
     data = search.problem.data
     notes = [*data.source.notes, *sorted({note for fold in folds for note in fold.notes})]
     notes += filter(None, [search.problem.metric.note])
-    if search.rest:
+    if search.folds.pooled:
+        notes.append(
+            f"A fold has too few rows or classes for {search.problem.metric.name}, so the predictions of all "
+            f"{len(search.folds.splits):,} folds were pooled and scored together."
+        )
+    if search.folds.unusable:
+        notes.append(
+            f"Left out {counted(search.folds.unusable, 'fold')} with no test rows, or with training rows in "
+            "which the target does not vary."
+        )
+    if data.table.rows < data.source.usable_rows:
         notes.append(
             f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows."
         )

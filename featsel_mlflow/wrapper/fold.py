@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import clustering, scores
 from featsel_mlflow.filters.methods import METHODS
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.filters.substitutes import contenders
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.wrapper.models import Model
 from featsel_mlflow.wrapper.models.fitting import Fit, Problem
@@ -30,8 +31,9 @@ class Fold:
         settings: SearchSettings,
         workers: Workers,
         statistics: ColumnStatistics | None = None,
+        pooled: bool = False,
     ):
-        self.problem, self.split, self.settings = problem, split, settings
+        self.problem, self.split, self.settings, self.pooled = problem, split, settings, pooled
         self._workers, self._statistics = workers, statistics
         self.table, self.forced = problem.data.table, problem.data.forced
         self.notes: set[str] = set()  # what the user should know about the rankings
@@ -94,7 +96,8 @@ class Fold:
         """The same columns are never fitted twice, in whatever order they come."""
         chosen, columns = model or self.problem.model, np.sort(columns)
         return self.memo.get(
-            (chosen, columns.tobytes()), lambda: self._workers.fit(self.problem, chosen, self.split, columns)
+            (chosen, columns.tobytes()),
+            lambda: self._workers.fit(self.problem, chosen, self.split, columns, self.pooled),
         )
 
     def fit_proxy(self, columns: np.ndarray) -> ProxyFit:
@@ -115,4 +118,10 @@ class Fold:
     def inner_folds(self) -> "list[Fold]":
         rows = self.split.train
         splits = make_folds(self.problem.data.take(rows), INNER_FOLDS, self.settings.seed).splits
-        return [Fold(self.problem, Split(rows[a], rows[b]), self.settings, self._workers) for a, b in splits]
+        splits = [Split(rows[train], rows[test]) for train, test in splits]
+        scorable = [
+            split for split in splits if self.problem.metric.can_score(self.problem.target, split.test)
+        ]
+        if not scorable:
+            raise InputError(f"A fold has too few rows to score {self.problem.metric.name} within it.")
+        return [Fold(self.problem, split, self.settings, self._workers) for split in scorable]

@@ -38,10 +38,13 @@ def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, problem: Problem) -
     return test
 
 
-def shared_groups(searched: pd.DataFrame, test: pd.DataFrame, group: str | None) -> list[str]:
+def shared_groups(searched: pd.DataFrame, test: pd.DataFrame, name: str | None) -> list[str]:
     """A warning, if the two tables have groups in common. That may be meant, so the rows stay."""
-    name = group and find_column(group, searched.columns, "group")
-    if name not in test.columns or not (shared := test[name].isin(searched[name].dropna()).sum()):
+    if (
+        name not in test
+        or name not in searched
+        or not (shared := test[name].isin(searched[name].dropna()).sum())
+    ):
         return []
     return [f"In test_data, {counted(shared, 'row')} have a searched {name!r}, so it is no test of new ones."]
 

@@ -60,11 +60,16 @@ class Importances:
         promise = self._whole.statistics().relevance() if np.isnan(promise).any() else promise
         leading = trial.columns[np.argsort(-promise[trial.columns], kind="stable")[:most]]
 
-        def permuted(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
-            return self._losses(*pair, [np.flatnonzero(representatives[pair[1]] == each) for each in leading])
+        def permuted(pool: list[tuple[Fold, np.ndarray]]) -> np.ndarray:
+            groups = [
+                [np.flatnonzero(representatives[columns] == each) for each in leading] for _, columns in pool
+            ]
+            return _pooled_losses(pool, groups) if pool[0][0].pooled else self._losses(*pool[0], groups[0])
 
-        losses = self._workers.map(permuted, pairs + (self._with_folds(baseline) if baseline else []))
-        for kind, some in zip(KINDS, np.reshape(losses, (-1, len(pairs), len(leading))), strict=False):
+        models = [pairs, *([self._with_folds(baseline)] if baseline else [])]
+        pools = models if pairs[0][0].pooled else [[pair] for each in models for pair in each]
+        losses = np.reshape(self._workers.map(permuted, pools), (len(models), -1, len(leading)))
+        for kind, some in zip(KINDS, losses, strict=False):
             measured[kind][:, leading] = some
         figures = {"feature": self._whole.table.names[trial.columns]}
         for kind, values in measured.items():
@@ -99,6 +104,23 @@ def _shuffled_scores(fold: Fold, columns: np.ndarray, groups: list[np.ndarray]) 
             versions[:, at, group] = X[:, group]
 
 
+def _pooled_losses(pool: list[tuple[Fold, np.ndarray]], groups: list[list[np.ndarray]]) -> np.ndarray:
+    """A pooled fold may have one row, so the shuffled values come from the whole table."""
+    problem, predictions = pool[0][0].problem, []
+    donors = np.random.default_rng(pool[0][0].settings.seed).permutation(problem.data.table.rows)
+    for (fold, columns), own in zip(pool, groups, strict=True):
+        X, shuffled = (problem.matrix(rows, columns) for rows in (fold.split.test, donors[fold.split.test]))
+        versions = (
+            np.where(np.isin(np.arange(len(columns)), group), shuffled, X) for group in [columns[:0], *own]
+        )
+        predictions.append([fold.fit(columns).model.predict(version) for version in versions])
+    y = np.concatenate([problem.target.values[fold.split.test] for fold, _ in pool])
+    scores = [
+        problem.metric.of_predictions(y, np.concatenate(each)) for each in zip(*predictions, strict=True)
+    ]
+    return np.asarray(scores[0] - np.array(scores[1:]))
+
+
 def _held_out(fold: Fold) -> np.ndarray:
     """Test rows spread evenly over the target's values, so that each class keeps its share."""
     rows, target = fold.split.test, fold.problem.target
@@ -112,7 +134,9 @@ def _held_out(fold: Fold) -> np.ndarray:
         (2 * np.arange(count) + 1) * len(rows) // (2 * count)
     ]
     # A target that is mostly zero has its variance in a few rows.
-    return np.asarray(some if 0.8 < target.values[some].var() / target.values[rows].var() < 1.25 else rows)
+    return np.asarray(
+        some if np.isclose(target.values[some].var(), target.values[rows].var(), 0.22, 0) else rows
+    )
 
 
 def frequencies(lists: list[np.ndarray], labels: np.ndarray) -> np.ndarray:

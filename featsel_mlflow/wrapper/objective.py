@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.parallel import Memo
 from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.folds import Folds, all_rows
 from featsel_mlflow.wrapper import bootstrap, selection
 from featsel_mlflow.wrapper.fold import Fold
@@ -40,14 +40,15 @@ class Objective:
     ):
         workers.send(problem)
         self.problem, self._checkpoints, self._memo = problem, checkpoints, Memo()
-        self.folds = [Fold(problem, split, settings, workers) for split in folds.splits]
+        self.folds = [Fold(problem, split, settings, workers, pooled=folds.pooled) for split in folds.splits]
         self.whole = Fold(problem, all_rows(problem.data), settings, workers, statistics)
         self.priced = settings.tolerance is None
         squared_loss_will_do = problem.metric.named and problem.metric.floor is None  # not for a deviance
         with_proxy = self.priced and isinstance(problem.model, Boosting) and squared_loss_will_do
         self.proxy_steps = len(self.folds) if with_proxy else 0
         self.steps = self.proxy_steps + len(self.folds)
-        draw = bootstrap.row_weights if problem.metric.weighted else bootstrap.fold_weights
+        self.pooled = folds.pooled
+        draw = bootstrap.row_weights if problem.metric.weighted or self.pooled else bootstrap.fold_weights
         self._weights = dict(zip(self.folds, draw(folds, settings.seed), strict=True))
 
     def final_list(self, recipe: Recipe) -> np.ndarray:
@@ -58,7 +59,7 @@ class Objective:
         fold, by_proxy = self.folds[number % len(self.folds)], number < self.proxy_steps
 
         def take() -> list[np.ndarray]:
-            step = self.measure(fold, self._select(fold, recipe), by_proxy)
+            step = self.measure(fold, lambda each: self._select(each, recipe), by_proxy)
             size, everything = len(step.columns), fold.representatives(None)
             price = selection.price(size, size - fold.count_sound(step.columns), fold.count_sound(everything))
             return [step.columns, step.score, step.skill, np.array(price * self.priced)]
@@ -66,25 +67,26 @@ class Objective:
         (columns, score, skill, price), restored = self._saved(recipe, str(number), take)
         return Step(columns, score, skill, by_proxy, float(price), restored)
 
-    def measure(self, fold: Fold, columns: np.ndarray, by_proxy: bool = False) -> Step:
-        key = (fold, by_proxy, np.sort(columns).tobytes())
-        return Step(columns, *self._memo.get(key, lambda: self._scores(fold, columns, by_proxy)), by_proxy)
+    def measure(self, fold: Fold, select: Callable[[Fold], np.ndarray], by_proxy: bool = False) -> Step:
+        """If the folds are pooled, each one's score is that of them all."""
+        lists = {each: select(each) for each in (self.folds if self.pooled else [fold])}
+        key = (by_proxy, *((each, np.sort(columns).tobytes()) for each, columns in lists.items()))
+        return Step(lists[fold], *self._memo.get(key, lambda: self._scores(lists, by_proxy)), by_proxy)
 
-    def _scores(self, fold: Fold, columns: np.ndarray, by_proxy: bool) -> tuple[np.ndarray, np.ndarray]:
-        metric, weights = self.problem.metric, self._weights[fold]
-        y = self.problem.target.values[fold.split.test]
-        predictions = (fold.fit_proxy if by_proxy else fold.fit)(columns).predictions
-        if predictions is None:
-            return weights * fold.fit(columns).score, np.empty(0)
-        if metric.weighted:
-            score = metric.weighted(y, predictions, weights)
-        else:
-            score = weights * metric.of_predictions(y, predictions)
-        if not (self.priced and are_probabilities(predictions)):
-            return score, np.empty(0)
-        if metric.weighted:
-            return score, brier_skill(y, predictions, weights)
-        return score, weights * brier_skill(y, predictions, np.ones((len(y), 1), np.uint8))
+    def _scores(self, lists: dict[Fold, np.ndarray], by_proxy: bool) -> tuple[np.ndarray, np.ndarray]:
+        metric, target = self.problem.metric, self.problem.target
+        fits = [(fold.fit_proxy if by_proxy else fold.fit)(columns) for fold, columns in lists.items()]
+        weights = np.concatenate([self._weights[fold] for fold in lists])
+        if fits[0].predictions is None:
+            return weights * fits[0].score, np.empty(0)
+        y = np.concatenate([target.values[fold.split.test] for fold in lists])
+        predictions = np.concatenate([fit.predictions for fit in fits])
+        by_row = weights.ndim == 2  # or else by fold
+        rows, factor = (weights, np.ones(1)) if by_row else (np.ones((len(y), 1), np.uint8), weights)
+        score, skill = metric.under_weights(y, predictions, rows), np.empty(0)
+        if self.priced and metric.named and are_probabilities(predictions):
+            skill = factor * brier_skill(y, predictions, rows, target.shares)
+        return factor * score, skill
 
     def _select(self, fold: Fold, recipe: Recipe) -> np.ndarray:
         """Forced columns first, and then the best first."""

@@ -1,28 +1,35 @@
-"""Everything that can be wrong with a search's input shows here, before any fit."""
+"""Everything that can be wrong with a search's input shows here, before any trial."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import methods
-from featsel_mlflow.filters.leaks import without_leaks
-from featsel_mlflow.filters.statistics import ColumnStatistics
 from featsel_mlflow.parallel import thread_limit
+from featsel_mlflow.screening.leaks import without_leaks
+from featsel_mlflow.screening.preparation import ROLES, names_a_column, prepare
+from featsel_mlflow.screening.structure import find_structure, unnamed_groups
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.tables.dataset import prepare
-from featsel_mlflow.tables.folds import Folds, check_splittable, make_folds
+from featsel_mlflow.statistics import ColumnStatistics
+from featsel_mlflow.tables.dataset import Dataset
+from featsel_mlflow.tables.folds import Folds, Split, check_splittable
+from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper import holdout, sampling
 from featsel_mlflow.wrapper.models import make_model
+from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.metrics import make_metric
 from featsel_mlflow.wrapper.rankers import RANKERS
 
+QUICK_ROUNDS = 25
+
 
 @dataclass(frozen=True)
 class Search:
-    """A search whose input has passed every check, and that has fitted nothing yet."""
+    """A search whose input has passed every check, and that has run no trial yet."""
 
     settings: SearchSettings
     problem: Problem
@@ -31,6 +38,7 @@ class Search:
     statistics: ColumnStatistics | None  # on all rows, if the checks have gathered some
     rest: Problem | None  # the rows of a long table that the search leaves alone
     test: holdout.TestRows | None
+    adopted: str  # why the folds follow a group, a time or copies that the user did not name
     warnings: list[str]
 
 
@@ -47,43 +55,72 @@ def prepare_search(
         raise InputError(
             "A search requires y to be passed, but the target y is None. Name the target column."
         )
-    own_splits = not isinstance(settings.folds, int)
-    most_rows = (1 + sampling.CONFIRMING_FACTOR) * sampling.search_rows(frame.shape[1])
     with thread_limit(settings.jobs):
-        data = prepare(frame, y, settings, len(frame) if own_splits else most_rows, groups)
+        data, settings, adopted = _with_structure(frame, y, settings, groups)
         assert data.target is not None
-        check_splittable(data.target)
         metric = make_metric(settings.metric, data.target)
+        model = make_model(settings.model, data.target, metric.name, settings.seed)
         data, statistics, warnings = without_leaks(data, settings.seed)
     for ranker in rankers:
         methods.check_method(ranker, data.table, has_target=True)
-    searched, rest = (data, None) if own_splits else sampling.divide(data, settings.seed)
-    assert searched.target is not None
-    problem = Problem(
-        searched, metric, make_model(settings.model, searched.target, metric.name, settings.seed)
+    whole, test_rows = Problem(data, metric, model), None
+    problem, rest = (
+        sampling.divide(whole, settings.seed) if isinstance(settings.folds, int) else (whole, None)
     )
-    test_rows = None
     if test is not None:
-        test_rows = holdout.read_test_rows(*test, replace(problem, data=data))
+        test_rows = holdout.read_test_rows(*test, whole)
         warnings += test_rows.warnings + holdout.shared_groups(frame, test[0], settings.group)
-    folds = make_folds(searched, settings.folds, settings.seed)
+    folds = problem.folds(settings.folds, settings.seed)
     return Search(
         settings=settings,
         problem=problem,
         folds=folds,
-        chance=_chance(problem, folds),
-        statistics=None if rest else statistics,
-        rest=replace(problem, data=rest) if rest else None,
+        chance=problem.chance(folds),
+        statistics=statistics if problem is whole else None,
+        rest=rest,
         test=test_rows,
-        warnings=warnings,
+        adopted=adopted,
+        warnings=[adopted] * bool(adopted) + warnings,
     )
 
 
-def _chance(problem: Problem, folds: Folds) -> float:
-    try:
-        return float(np.mean([problem.metric.chance(problem.target, *split) for split in folds.splits]))
-    except ValueError as error:
-        raise InputError(
-            f"The metric {problem.metric.name} fails on a fold: {str(error).rstrip('.')}. "
-            "If a class is rare, use fewer folds or the default metric."
-        ) from error
+def _with_structure(
+    frame: pd.DataFrame, y: pd.Series | None, settings: SearchSettings, groups: pd.Series | None
+) -> tuple[Dataset, SearchSettings, str]:
+    """The data and the settings as if the user had named what was found, and why it was adopted."""
+    own_splits, seed = not isinstance(settings.folds, int), settings.seed
+    most_rows = (
+        len(frame) if own_splits else (1 + sampling.CONFIRMING_FACTOR) * sampling.search_rows(frame.shape[1])
+    )
+    data, adopted = prepare(frame, y, settings, most_rows, groups), ""
+    assert data.target is not None
+    check_splittable(data.target)
+    unnamed = {"group": settings.group is None and groups is None, "time": settings.time is None}
+    roles = [role for role, is_open in unnamed.items() if is_open and not own_splits]
+    if found := find_structure(data, frame, roles, partial(_quick_predictions, seed=seed), seed):
+        suspect, adopted = found.suspect, found.reason
+        if suspect.column is None or suspect.measured:
+            data = replace(data, groups=unnamed_groups(suspect, data, frame))
+        else:
+            settings = _naming(settings, suspect.role, suspect.column)
+            try:
+                data = prepare(frame, y, settings, most_rows, groups)
+            except InputError as error:
+                raise InputError(f"{adopted} {error}") from None
+    for role in ROLES:
+        if names_a_column(name := getattr(settings, role), frame.columns):
+            settings = _naming(settings, role, find_column(name, frame.columns, role))
+    if settings.gap and data.times is None:
+        raise InputError("gap needs a time column. Name one with time.")
+    return data, settings, adopted
+
+
+def _naming(settings: SearchSettings, role: str, column: str) -> SearchSettings:
+    return replace(settings, group=column) if role == "group" else replace(settings, time=column)
+
+
+def _quick_predictions(data: Dataset, split: Split, seed: int) -> np.ndarray:
+    assert data.target is not None
+    X, y = data.table.values.T, data.target.values
+    model = Boosting(data.target.class_count, len(y), seed, "", QUICK_ROUNDS)
+    return model.fit(X[split.train], data.table.levels, y[split.train]).predict(X[split.test])

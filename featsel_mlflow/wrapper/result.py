@@ -17,14 +17,24 @@ class Scores(NamedTuple):
     baseline: float
 
 
+class Reliance(NamedTuple):
+    """A few columns that carry most of the gain over chance, and the score of all the others."""
+
+    columns: list[str]
+    score: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchResult(Selection):
     metric: str
+    adopted: str  # why the folds follow a group, a time or copies that the user did not name
+    reliance: Reliance | None
     cv: Scores
     test: Scores | None
     contradicted: bool  # on `test_data`, the list clearly loses to all columns
     chance: float
     estimate: Estimate
+    beats_chance: bool
     safe: bool  # not if `max_features` ruled out every safe list
     study: "Study"
     trials: pd.DataFrame

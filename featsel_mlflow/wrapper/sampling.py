@@ -1,13 +1,14 @@
 """A long table is searched on a sample, and its finalists are confirmed on the rest."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from featsel_mlflow.errors import InputError
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.tables.folds import make_folds
-from featsel_mlflow.tables.rows import sample_rows
+from featsel_mlflow.tables.folds import joined
+from featsel_mlflow.tables.rows import RARE_ROWS, record_ids, sample_rows
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.objective import Objective
@@ -18,25 +19,46 @@ SEARCH_ROWS = 25_000
 SEARCH_CELLS = 25_000_000
 CONFIRMING_FACTOR = 6  # times the rows of the search
 CONFIRMING_FOLDS = 3
+LEAST_GROUPS = 40  # to share out between choosing and confirming
 
 
 def search_rows(columns: int) -> int:
     return int(np.clip(SEARCH_CELLS // max(1, columns), 2000, SEARCH_ROWS))
 
 
-def divide(data: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
-    """The rows to search on and, if there are over twice as many, the rest to confirm on."""
-    size = search_rows(data.table.width)
+def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
+    """The rows to search on and, if there are over twice as many, others to confirm on.
+
+    The two share no record, no group and no period. With few groups there is nothing to confirm on.
+    """
+    data, strata = problem.data, problem.data.strata()
+    runner_up = np.sort(np.bincount(strata.astype(int)))[-2:][0]
+    size = max(search_rows(data.table.width), RARE_ROWS * data.table.rows // runner_up)
     if data.table.rows <= 2 * size:
-        return data, None
-    keys = np.arange(data.table.rows)  # the rows are in hash order, so copies of a record stay together
-    if data.groups is not None and len(np.unique(data.groups)) >= 200:
-        keys = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
-    strata = data.strata()
-    searched = np.zeros(len(keys), bool)
-    searched[sample_rows(keys, strata, size)] = True
-    scarce = np.isin(strata, np.flatnonzero(np.bincount(strata.astype(int)) < 200))  # needed on both sides
-    return data.take(np.flatnonzero(searched)), data.take(np.flatnonzero(~searched | scarce))
+        return problem, None
+    units = joined(record_ids(data.table.values, problem.target.values), data.groups)
+    may_choose, may_confirm = np.ones((2, len(units)), bool)
+    if data.groups is not None and units.max() >= LEAST_GROUPS:
+        may_choose = np.random.default_rng(seed).permutation(units.max() + 1)[units] % 2 == 0
+        may_confirm = ~may_choose
+    if data.times is not None:
+        may_confirm &= data.times > np.median(data.times) + data.gap
+        may_choose &= data.times <= np.median(data.times)
+
+    def part(rows: np.ndarray) -> Problem:
+        return replace(problem, data=data.take(np.sort(rows)))
+
+    def sample(rows: np.ndarray) -> np.ndarray:
+        return np.asarray(rows[sample_rows(rows, strata[rows], size)])  # they are in hash order
+
+    chosen = sample(np.flatnonzero(may_choose))
+    with suppress(InputError):  # a side may have too few moments, or too few of a class
+        if len(rest := np.flatnonzero(may_confirm & ~np.isin(units, units[chosen]))) >= len(chosen) / 2:
+            sides = part(chosen), part(rest)
+            for side in sides:
+                side.folds(CONFIRMING_FOLDS, seed)
+            return sides
+    return part(sample(np.arange(len(units)))), None
 
 
 def confirm(study: Study, rest: Problem, settings: SearchSettings, workers: Workers) -> list[Trial]:
@@ -44,10 +66,10 @@ def confirm(study: Study, rest: Problem, settings: SearchSettings, workers: Work
     complete, chosen = study.complete, choose(study.rule, study.complete)
     longer = [each for each in frontier(complete) if each.size > chosen.size and study.rule.allows(each.size)]
     finalists = dict.fromkeys([longest(complete), chosen, *longer[:1], *longer[-1:]])
-    objective = Objective(rest, make_folds(rest.data, CONFIRMING_FOLDS, settings.seed), settings, workers)
+    objective = Objective(rest, rest.folds(CONFIRMING_FOLDS, settings.seed), settings, workers)
 
     def confirmed(trial: Trial) -> Trial:
-        steps = [objective.measure(fold, trial.columns) for fold in objective.folds]
+        steps = [objective.measure(fold, lambda _: trial.columns) for fold in objective.folds]
         return replace(trial, steps=[step._replace(price=trial.price) for step in steps])
 
     return workers.map(confirmed, finalists)

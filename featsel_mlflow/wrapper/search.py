@@ -57,7 +57,8 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
     settings, name = search.settings, search.settings.rankers[0]
     with start_workers(settings.jobs, settings.scheduler, Event()) as workers:
         objective = Objective(search.problem, search.folds, settings, workers, search.statistics)
-        whole, folds = objective.whole, objective.folds
+        whole = objective.whole
+        folds = whole.inner_folds() if search.folds.pooled else objective.folds
         candidates = whole.candidates(None)
         count = min(k - len(whole.forced), len(candidates))
         if count <= 0:

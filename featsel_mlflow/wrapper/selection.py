@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from featsel_mlflow.wrapper.bootstrap import DRAWN, DRAWS, LEFT_OUT, MEASURED, standard_error
 
@@ -84,3 +85,22 @@ def estimate(rule: SelectionRule, candidates: Candidates, chosen: int, skewed: b
     low, high = np.quantile(own, [0.025, 0.975]) - (np.median if skewed else np.mean)(own) + score
     # The final model has more rows than any fold had, so only the low end moves.
     return Estimate(float(score), float(low), float(max(high + optimism, score)))
+
+
+def for_one_period(expected: Estimate, periods: np.ndarray, perfect: float | None) -> Estimate:
+    """A later period differs from the mean as the folds' periods do, so the interval must predict one.
+
+    The way to a `perfect` score varies by a factor rather than by an amount.
+    """
+    if len(periods) < 2:
+        return expected
+    reach = stdtrit(len(periods) - 1, 0.975) * np.sqrt(1 + 1 / len(periods)) * np.array([1, -1])
+    if perfect is None or periods.max() >= perfect:
+        low, high = periods.mean() - reach * periods.std(ddof=1)
+    else:
+        shortfalls = np.log(perfect - periods)
+        low, high = perfect - np.exp(shortfalls.mean() + reach * shortfalls.std(ddof=1))
+    optimism = periods.mean() - expected.score
+    return expected._replace(
+        low=float(min(expected.low, low - optimism)), high=float(max(expected.high, high))
+    )

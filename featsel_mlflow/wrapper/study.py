@@ -164,7 +164,7 @@ class Study:
         """One batch, where the sampler fills each None. Pruning follows the proxy, and the warm-up."""
         batch, objective = list(map(self._ask, recipes)), self.objective
         pauses = {objective.proxy_steps, objective.proxy_steps + WARMUP_STEPS}
-        prunable = [trial for trial in batch if trial.recipe not in unpruned]
+        prunable = [trial for trial in batch if trial.recipe not in unpruned and not objective.pooled]
         try:
             for pause in sorted(each for each in pauses if prunable and 0 < each < objective.steps):
                 for trial, tasks in self._start(batch, pause).items():

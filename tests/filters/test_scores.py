@@ -80,3 +80,12 @@ def test_every_score_takes_every_cut(criterion):
 def test_variance_refuses_a_category_by_name():
     with pytest.raises(InputError, match=r"'colour' is a category.*mutual_information"):
         scores("variance", X.assign(colour=CLASSES.astype(str)))
+
+
+@pytest.mark.parametrize("criterion", ["mutual_information", "knn_mutual_information"])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_no_information_exceeds_the_targets_entropy(criterion, task):
+    y = np.repeat([0, 1, 2], [40, 15, 5])
+    X = pd.DataFrame({"x": y + np.linspace(0, 0.01, 60), "same": y, "gaps": np.where(y == 2, np.nan, y)})
+    scores = UnivariateFilter(criterion, task=task).fit(X, y).scores_
+    assert 1 < scores.max() <= stats.entropy([40, 15, 5], base=2) + 1e-12

@@ -67,8 +67,10 @@ def test_categories_follow_their_formulas(seed):
     assert matrix.u.v == matrix.v.u == pytest.approx(np.sqrt(phi2 / room))
 
     both = X[["u", "x"]].dropna()
-    eta2 = both.groupby("u").x.transform("mean").var() / both.x.var()
-    assert matrix.u.x == pytest.approx(np.sqrt(1 - (1 - eta2) * (len(both) - 1) / (len(both) - 6)))
+    for method, x in {"pearson": both.x, "spearman": X.x.rank()[both.index]}.items():
+        eta2 = x.groupby(both.u).transform("mean").var() / x.var()
+        expected = np.sqrt(1 - (1 - eta2) * (len(both) - 1) / (len(both) - 6))
+        assert association_matrix(X, method).u.x == pytest.approx(expected)
 
 
 def test_many_levels_do_not_look_like_association():
@@ -77,3 +79,20 @@ def test_many_levels_do_not_look_like_association():
         x=rng.normal(size=600)
     )
     assert association_matrix(X).to_numpy()[np.triu_indices(3, 1)].max() < 0.35
+
+
+@pytest.mark.parametrize("method", ["spearman", "pearson"])
+@pytest.mark.parametrize("share", [0.002, 0.15])
+def test_many_levels_do_not_swallow_an_unrelated_skewed_number(method, share):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        title = rng.zipf(1.15, 3000).astype(str)
+        debt = np.where(rng.random(3000) < share, rng.lognormal(6, 2, 3000), 0)
+        assert association_matrix(pd.DataFrame({"title": title, "debt": debt}), method).iloc[0, 1] < 0.4
+
+
+@pytest.mark.parametrize("method", ["spearman", "pearson"])
+@pytest.mark.parametrize("columns", [5, 37, 300])
+def test_the_matrix_is_symmetric_to_the_last_bit(method, columns):
+    matrix = association_matrix(correlated(500, columns), method).to_numpy()
+    np.testing.assert_array_equal(matrix, matrix.T)

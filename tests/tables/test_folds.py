@@ -4,8 +4,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 from featsel_mlflow import InputError
+from featsel_mlflow.screening.preparation import prepare
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.tables.dataset import prepare
 from featsel_mlflow.tables.folds import make_folds
 from tests.support.tables import planted
 

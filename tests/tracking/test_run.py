@@ -4,6 +4,7 @@ import json
 import sys
 
 import mlflow
+import numpy as np
 import optuna
 import pandas as pd
 import pytest
@@ -19,6 +20,7 @@ from featsel_mlflow import (
     use_features,
 )
 from tests.support.commands import checkouts_store
+from tests.support.structures import visits
 from tests.support.tables import is_the_signal, planted
 
 
@@ -222,3 +224,12 @@ def test_a_model_in_the_callers_folder_is_found_and_warns_only_once(project):
     (project.folder / "mine.py").write_text(source)
     done = project.mlflow_run(data="table.csv", target="y", model="mine:model", thresholds=0.9, trials=2)
     assert "b" in project.load(done.run_id) and done.count("ConvergenceWarning") == 1
+
+
+def test_a_group_that_was_found_is_in_the_first_lines_the_parameters_and_the_report(project):
+    visits(np.random.default_rng(0)).to_csv(project.folder / "table.csv", index=False)
+    done = project.featsel("run", "table.csv", "--target", "y", "--trials", "0", "--thresholds", "0.9")
+    run = project.client.get_run(done.run_id)
+    assert "Using group=who. Rows with the same 'who'" in done.partition("started in")[0]
+    assert run.data.params["group"] == "who" and run.data.params["folds_reason"] in done
+    assert "Using group=who" in (project.artifacts(done.run_id) / "report.html").read_text("utf-8")

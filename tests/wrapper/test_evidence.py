@@ -126,4 +126,4 @@ def test_brier_skill_equals_scikit_learns():
     y, predicted = rng.integers(0, 3, 200), rng.dirichlet([1, 1, 1], 200)
     shares = np.tile(np.bincount(y) / 200, (200, 1))
     expected = 1 - metrics.brier_score_loss(y, predicted) / metrics.brier_score_loss(y, shares)
-    assert brier_skill(y, predicted, np.ones((200, 1), np.uint8)) == pytest.approx([expected])
+    assert brier_skill(y, predicted, np.ones((200, 1), np.uint8), shares[0]) == pytest.approx([expected])

@@ -223,9 +223,9 @@ def test_the_rarer_label_is_the_positive_class(metric):
     assert "'fraud' as the positive class" in search.summary()
 
 
-def test_a_metric_that_needs_every_class_in_every_fold_is_refused():
-    with pytest.raises(InputError, match="use fewer folds"):
-        FeatureSearch(metric="roc_auc_ovo").fit(X, Y.mask(X.index < 3, 2))
+def test_a_metric_that_needs_every_class_pools_the_folds_that_lack_one():
+    search = FeatureSearch(metric="roc_auc_ovo", trials=0, thresholds=0.9).fit(X, Y.mask(X.index < 3, 2))
+    assert "all 5 folds were pooled" in search.summary() and search.baseline_score_ > 0.6
 
 
 def test_rows_that_were_searched_are_not_scored_as_test_data(search):

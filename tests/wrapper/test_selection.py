@@ -3,10 +3,18 @@
 import numpy as np
 import optuna
 import pytest
+from scipy import stats
 
 from featsel_mlflow.wrapper.bootstrap import DRAWN, DRAWS, LEFT_OUT, MEASURED
 from featsel_mlflow.wrapper.pruner import PairedPruner
-from featsel_mlflow.wrapper.selection import Candidates, SelectionRule, estimate, price
+from featsel_mlflow.wrapper.selection import (
+    Candidates,
+    Estimate,
+    SelectionRule,
+    estimate,
+    for_one_period,
+    price,
+)
 
 SIGNS = np.resize([1, -1], DRAWS)
 
@@ -110,3 +118,14 @@ def test_the_pruner_pairs_the_folds(steps, options, expected):
 
 def test_only_a_contender_with_the_same_steps_can_prune():
     assert not pruned([0.5, 0.5], ([0.9, 0.9], {"contender": False}), ([0.9], {"contender": True}))
+
+
+def test_the_interval_for_a_later_period_is_a_prediction_interval():
+    periods, narrow = np.array([0.5, 0.7, 0.6, 0.8, 0.4]), Estimate(0.6, 0.55, 0.65)
+    for perfect, values, back in [
+        (None, periods, lambda x: x),
+        (1, -np.log(1 - periods), lambda x: 1 - np.exp(-x)),
+    ]:
+        ends = stats.t.interval(0.95, 4, values.mean(), values.std(ddof=1) * np.sqrt(1.2))
+        assert for_one_period(narrow, periods, perfect) == pytest.approx((0.6, *back(np.array(ends))))
+    assert for_one_period(narrow, np.full(5, 0.6), 1) == narrow

@@ -11,11 +11,11 @@ from featsel_mlflow.filters.partitioned import tasks
 from featsel_mlflow.filters.partitioned.counts import RemoteCodes, SummedInformation, total_of
 from featsel_mlflow.filters.partitioned.steps import bins_of, ranks_of
 from featsel_mlflow.filters.partitioned.tasks import Partition, Reader
-from featsel_mlflow.filters.statistics import LEAST_COMMON_ROWS, LEAST_SHARE, ColumnStatistics
 from featsel_mlflow.measures.association import Matrix
 from featsel_mlflow.measures.binning import discretise
 from featsel_mlflow.measures.information import Information, Labels
 from featsel_mlflow.parallel import remembered
+from featsel_mlflow.statistics import LEAST_COMMON_ROWS, LEAST_SHARE, ColumnStatistics
 
 
 class PartitionedStatistics(ColumnStatistics):

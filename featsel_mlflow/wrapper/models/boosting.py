@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 100
+ROUNDS, LEARNING_RATE = 100, 0.1
 _MOST_HISTOGRAM_MB = 256
 _KEPT_CELLS = 60_000
 OBJECTIVES = {"neg_mean_poisson_deviance": "poisson", "neg_mean_gamma_deviance": "gamma"}
@@ -23,6 +23,7 @@ class Boosting:
     rows: int
     seed: int
     metric: str
+    rounds: int = ROUNDS  # fewer take longer steps
 
     @property
     def objective(self) -> str:
@@ -39,6 +40,7 @@ class Boosting:
         parameters = {
             "objective": self.objective,
             "num_class": self.classes if self.classes > 2 else 1,
+            "learning_rate": LEARNING_RATE * ROUNDS / self.rounds,
             "num_leaves": 15,
             "max_bin": 63,
             "min_data_in_leaf": leaf_rows,
@@ -58,7 +60,7 @@ class Boosting:
         categories = np.flatnonzero(levels).tolist()
         dataset = lightgbm.Dataset(X, (y - centre) / unit, categorical_feature=categories, params=parameters)
         booster = lightgbm.Booster(parameters, dataset)
-        for _ in range(ROUNDS):
+        for _ in range(self.rounds):
             if booster.update():
                 break
         importances = booster.feature_importance("gain")

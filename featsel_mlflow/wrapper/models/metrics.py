@@ -1,5 +1,6 @@
 """Scores, higher being better."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from featsel_mlflow.errors import InputError, unknown
+from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.tables.target import Target
 from featsel_mlflow.wrapper.models import Fitted
 from featsel_mlflow.wrapper.models.boosting import OBJECTIVES
@@ -41,8 +43,11 @@ class Metric:
         """The way from chance to a perfect score, or to `reached` if no score is known to be perfect."""
         if self.name in ("roc_auc", "roc_auc_ovr", "r2"):
             return 1.0
-        perfect = 1 if self.at_most_one else 0 if self.named and self.name.startswith("neg_") else reached
-        return max(abs(perfect - chance), 0.1 * abs(chance))
+        return max(abs((reached if self.perfect is None else self.perfect) - chance), 0.1 * abs(chance))
+
+    @property
+    def perfect(self) -> float | None:
+        return 1 if self.at_most_one else 0 if self.named and self.name.startswith("neg_") else None
 
     @property
     def at_most_one(self) -> bool:
@@ -72,21 +77,43 @@ class Metric:
             return self.score(_Predicted(predictions), np.zeros((len(y), 1)), y)
         return float(self.weighted(y, predictions, np.ones((len(y), 1), np.uint8))[0])
 
+    def under_weights(self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One score for each column of whole-number weights, NaN where it is undefined."""
+        if self.weighted:
+            return self.weighted(y, predictions, weights)
+        scores = np.full(weights.shape[1], np.nan)
+        for draw, times in enumerate(weights.T):
+            rows = np.repeat(np.arange(len(y)), times)
+            if len(np.unique(y[rows])) >= min(
+                len(np.unique(y)), 2 if self.labels is None else len(self.labels)
+            ):
+                scores[draw] = self.of_predictions(y[rows], predictions[rows])
+        return scores
+
+    def can_score(self, target: Target, rows: np.ndarray) -> bool:
+        """Whether perfect predictions get a perfect score on these rows. AUC, for one, needs two classes."""
+        y = target.values[rows]
+        if len(np.unique(y)) >= max(2, target.class_count):
+            return True
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                score = self.of_predictions(y, target.truth[rows])
+        except (ValueError, IndexError):
+            return False
+        return bool(np.isclose(score, 1) if self.at_most_one else np.isfinite(score))
+
     def check(self, target: Target, where: str) -> None:
         try:
-            self.chance(target, *[np.arange(len(target.values))] * 2)
+            self.chance(target, [Split(*[np.arange(len(target.values))] * 2)])
         except (ValueError, AttributeError) as error:
             raise InputError(f"The metric {self.name} does not suit {where}: {error}") from error
 
-    def chance(self, target: Target, train: np.ndarray, test: np.ndarray) -> float:
-        """The score of a model that looks at no column."""
-        y = target.values
-        guess = (
-            np.bincount(y[train].astype(int), minlength=target.class_count) / len(train)
-            if target.classify
-            else y[train].mean()
-        )
-        return self.of_predictions(y[test], np.repeat(np.asarray(guess)[None], len(test), axis=0))
+    def chance(self, target: Target, splits: list[Split]) -> float:
+        """The score of a model that looks at no column, on the test rows of these splits together."""
+        y, truth = target.values, target.truth
+        guess = np.mean([truth[train].mean(axis=0) for train, _ in splits], axis=0)
+        tested = np.concatenate([test for _, test in splits])
+        return self.of_predictions(y[tested], np.repeat(np.asarray(guess)[None], len(tested), axis=0))
 
 
 def make_metric(metric: Any, target: Target) -> Metric:

@@ -43,12 +43,12 @@ def are_probabilities(predictions: np.ndarray) -> bool:
     return bool(predictions.ndim == 2 and predictions.min() >= 0 and np.allclose(predictions.sum(axis=1), 1))
 
 
-def brier_skill(y: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """R² for probabilities: 1 if they are certain and right, and 0 for the classes' shares."""
-    truth = y[:, None] == np.arange(probabilities.shape[1])
-    return np.asarray(
-        1 - _mean(((truth - probabilities) ** 2).sum(axis=1), weights) / truth.var(axis=0).sum()
-    )
+def brier_skill(
+    y: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """R² for probabilities: 1 if they are certain and right, and 0 for the classes' `shares`."""
+    truth = y[:, None] == np.arange(len(shares))
+    return np.asarray(1 - _mean(((truth - probabilities) ** 2).sum(axis=1), weights) / (1 - shares @ shares))
 
 
 def _of_truth(y: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -34,11 +34,15 @@ class Workers:
         if self.may_stop():
             raise Stopped
 
-    def fit(self, problem: Problem, model: Model, split: Split, columns: np.ndarray) -> Fit:
+    def fit(
+        self, problem: Problem, model: Model, split: Split, columns: np.ndarray, pooled: bool = False
+    ) -> Fit:
         self.check_stop()
         if self._client is None:
-            return fit_and_score(problem, model, split, columns)
-        task = self._client.submit(fit_and_score, self._sent[problem], model, split, columns, pure=False)
+            return fit_and_score(problem, model, split, columns, pooled)
+        task = self._client.submit(
+            fit_and_score, self._sent[problem], model, split, columns, pooled, pure=False
+        )
         fit: Fit = task.result()
         return fit
 

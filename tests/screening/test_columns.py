@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from featsel_mlflow import InputError, InputWarning
-from featsel_mlflow.filters.leaks import without_leaks
+from featsel_mlflow.screening.leaks import without_leaks
+from featsel_mlflow.screening.preparation import prepare
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.tables.dataset import prepare
 from featsel_mlflow.tables.target import Target
 from tests.support.tables import planted
 
@@ -133,15 +133,3 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class():
         target = Target.from_series(pd.Series(["Yes", "Yes", "yes ", "No", None]))
     assert target.classes.tolist() == ["No", "Yes"]
     np.testing.assert_array_equal(target.values, [1, 1, 1, 0, np.nan])
-
-
-def test_an_id_of_any_name_is_found_by_the_columns_that_follow_it():
-    person = np.arange(400) // 4
-    traits = {name: rng.integers(0, 4, 100)[person] for name in ("plan", "site", "grade")}
-    frame = FRAME.assign(zper=1000 + 7 * person, y=rng.normal(size=100)[person] + FRAME.a)
-    assert "group=zper" in screened(frame.assign(**traits))[1]
-    assert screened(frame)[1] == screened(frame.assign(**traits, y=FRAME.y))[1] == ""
-
-
-def test_copies_of_a_record_do_not_make_a_measurement_an_id():
-    assert screened(pd.concat([FRAME.assign(income=rng.permutation(10**6)[:400])] * 2))[1] == ""

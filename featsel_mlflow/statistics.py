@@ -16,6 +16,7 @@ from featsel_mlflow.tables.target import Target
 LEAST_COMMON_ROWS = 20
 LEAST_SHARE = 0.1  # a column that is mostly missing cannot stand for a full one
 _CACHED_CELLS = 3_000_000
+_PART_BYTES = 1 << 26
 
 
 class ColumnStatistics:
@@ -76,6 +77,27 @@ class ColumnStatistics:
     def relevance(self) -> np.ndarray:
         """Each column's mutual information with the target."""
         return self.information().mutual(self.everything, self.target_labels())
+
+    def target_correlation(self, method: str) -> np.ndarray:
+        """Signed where both are numeric. Two classes count as a number, and more as a category."""
+        classes, least = self.target.class_count, max(3, min(10, self.table.rows // 2))
+        out = np.empty(self.table.width)
+        for part in self.parts():
+            associations = Associations(
+                *self.beside_target(part, classes if classes > 2 else 0), method, least
+            )
+            out[part] = associations.block(np.array([len(part)]), np.arange(len(part)))[0]
+        return np.nan_to_num(out)
+
+    def parts(self) -> list[np.ndarray]:
+        """The columns, few enough at a time that a copy beside the target costs little memory."""
+        size = self.table.width * self.table.rows * 8
+        return np.array_split(self.everything, min(self.table.width, size // _PART_BYTES + 1))
+
+    def beside_target(self, part: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+        values = np.vstack([self.table.values[part[0] : part[-1] + 1], self.target.values])
+        values.flags.writeable = False  # like every table, so that kernels compile for one type
+        return values, np.append(self.table.levels[part], classes)
 
     @remembered
     def dependence(self) -> Dependence:

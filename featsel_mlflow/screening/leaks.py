@@ -3,15 +3,14 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from featsel_mlflow.filters import scores
-from featsel_mlflow.filters.groups import groupings
-from featsel_mlflow.filters.ranking import best_first
-from featsel_mlflow.filters.statistics import ColumnStatistics
+from featsel_mlflow.screening.identifiers import named_like_an_id
+from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.decisions import Decision
 
 LEADING = 10
 LEAST_ROWS = 30  # with fewer, a perfect fit is too often luck
+LEAST_LABELS = 20
 SUSPICIOUS_SHARE = 0.8  # of the target's entropy
 SUSPICIOUS_R2 = 0.98
 SUSPICIOUS_PAIR_R2 = 0.995
@@ -22,14 +21,14 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, ColumnStatistics, 
     statistics = ColumnStatistics(data.table, data.target, seed=seed)
     if data.target is None or data.table.rows < LEAST_ROWS:
         return data, statistics, []
-    leaks, warnings = _recodings(statistics), []
-    for name, purity, labels in groupings(data.table, data.target) if data.groups is None else []:
-        advice = f"If its rows belong together, a search needs group={name}, or it scores too high."
-        if labels and purity > 0.999 and name not in data.forced_names:
-            leaks.append(Decision(name, "screen", "identifier: each of its values has one target"))
-            advice += " It was set aside; if it is a real category, name it in keep."
-        warnings.append(f"{name!r} looks like an id whose rows have similar targets. {advice}")
-    leaks = list({leak.feature: leak for leak in leaks if leak.feature not in data.forced_names}.values())
+    lookups = [name for name in _lookups(statistics) if name not in data.forced_names]
+    leaks = [leak for leak in _recodings(statistics) if leak.feature not in {*data.forced_names, *lookups}]
+    leaks += [Decision(name, "screen", "identifier: each of its values has one target") for name in lookups]
+    warnings = [
+        f"{name!r} was set aside, because each of its values has one target. If it is a real category, name "
+        f"it in keep. If its rows belong together, a search needs group={name}."
+        for name in lookups
+    ]
     if leaks:
         data = data.without(leaks)
         statistics = ColumnStatistics(data.table, data.target, seed=seed)
@@ -53,6 +52,18 @@ def _recodings(statistics: ColumnStatistics) -> list[Decision]:
     return found
 
 
+def _lookups(statistics: ColumnStatistics) -> list[str]:
+    """Many repeated labels that each have one target, so that a model would only look it up."""
+    table, y, found = statistics.table, statistics.target.values, []
+    for column in np.flatnonzero((table.levels >= LEAST_LABELS) | list(map(named_like_an_id, table.names))):
+        present = ~np.isnan(table.values[column])
+        _, first, label = np.unique(table.values[column][present], True, True)
+        repeated = LEAST_LABELS <= len(first) <= len(label) / 1.5 and present.mean() >= 0.8
+        if repeated and np.array_equal(y[present], y[present][first][label]):
+            found.append(table.names[column])
+    return found
+
+
 def _share(statistics: ColumnStatistics) -> np.ndarray:
     """How much of the target's entropy each column explains."""
     entropy = statistics.target_labels().entropy
@@ -61,18 +72,19 @@ def _share(statistics: ColumnStatistics) -> np.ndarray:
 
 def _suspicions(statistics: ColumnStatistics) -> list[str]:
     names, advice = statistics.table.names, "If that is not known when you predict, drop it."
-    leading = best_first(statistics, statistics.relevance(), statistics.everything)[:LEADING]
+    order = np.argsort(-statistics.relevance(), kind="stable")
+    leading = order[:LEADING]
     suspects = _share(statistics) >= SUSPICIOUS_SHARE
     if statistics.target.classify:
         suspects[leading] |= [_separates(statistics, column) for column in leading]
         pair = _pair_by_information(statistics, leading)
     else:
-        correlation = scores.target_correlation(statistics, "pearson")
+        correlation = statistics.target_correlation("pearson")
         suspects |= correlation**2 >= SUSPICIOUS_R2
         pair = _pair_by_regression(statistics, leading, correlation)
     warnings = [
         f"{names[column]!r} alone predicts the target suspiciously well. {advice}"
-        for column in best_first(statistics, statistics.relevance(), np.flatnonzero(suspects))[:5]
+        for column in order[suspects[order]][:5]
     ]
     if pair and not suspects[list(pair)].any():
         first, second = sorted(names[list(pair)])

@@ -1,0 +1,1 @@
+"""What is settled before any selection: identifiers, leaks, and the groups and time order of the rows."""

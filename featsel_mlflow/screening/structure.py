@@ -1,0 +1,155 @@
+"""Groups and time order that the user did not name. A suspect is adopted if its folds lower the score."""
+
+from collections.abc import Collection, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featsel_mlflow.errors import InputError
+from featsel_mlflow.screening.copies import near_copies
+from featsel_mlflow.screening.resemblance import LEAST_ENTITIES, Neighbourhoods, Suspect
+from featsel_mlflow.screening.stricter_folds import Predict, StricterFolds
+from featsel_mlflow.tables.dataset import Dataset
+from featsel_mlflow.tables.rows import record_ids
+from featsel_mlflow.tables.table import Table
+
+LEAST_ROWS = 50
+_ROWS, _MOST_CELLS = (2000, 50_000), 25_000_000  # in which neighbours are compared
+_MOST_SUSPECTS = 3
+
+
+class Finding(NamedTuple):
+    suspect: Suspect
+    rise: float  # the factor by which its folds raise a quick model's squared error
+
+    @property
+    def reason(self) -> str:
+        name = self.suspect.column
+        if self.suspect.role == "time":
+            return (
+                f"Using time={name}. Rows that are close in {name!r} resemble each other, and {self.cost} on "
+                "later rows. So each fold trains on the past. If the rows have no order, set time=none."
+            )
+        if self.suspect.measured:
+            return (
+                f"Keeping rows with the same {name!r} in one fold. They resemble each other, and {self.cost} "
+                "for a new value. If the rows are independent, set group=none."
+            )
+        if name is None:
+            return (
+                "Keeping copies in one fold. Many rows repeat another in all but a column or two, and "
+                f"{self.cost} on rows that are new to it. If the rows are independent, set group=none."
+            )
+        return (
+            f"Using group={name}. Rows with the same {name!r} resemble each other, and {self.cost} for a new "
+            "one. So each stays in one fold. If new rows will come from the same ones, set group=none."
+        )
+
+    @property
+    def cost(self) -> str:
+        return f"a quick model's squared error is {self.rise:,.1f} times as large"
+
+
+def find_structure(
+    data: Dataset, frame: pd.DataFrame, roles: Collection[str], predict: Predict, seed: int
+) -> Finding | None:
+    """What to adopt in one of the open `roles`. Raises if only the user can decide."""
+    if not roles or (data := _distinct_rows(data)).table.rows < LEAST_ROWS:
+        return None
+    assert data.target is not None
+    candidates = _with_columns_set_aside(data, frame)
+    neighbourhoods = Neighbourhoods(candidates, data.table.width, data.target)
+    folds = StricterFolds(data, predict, seed)
+    entities = neighbourhoods.entities()[:_MOST_SUSPECTS] + _copies(data) if "group" in roles else []
+    # Among copies every number looks like an id, so they come before all but a label.
+    entities.sort(key=lambda each: (each.column not in candidates.labels, each.column is not None))
+    clock = _first(neighbourhoods.clocks(), folds) if "time" in roles else None
+    entity = _strictest(
+        [each for each in entities if not clock or each.column != clock.suspect.column], folds
+    )
+    groups = entity.suspect.values if entity else data.groups
+    if groups is not None and not clock and "time" in roles:  # many series would drown a clock
+        clock = _first(neighbourhoods.clocks(groups < LEAST_ENTITIES), folds)
+    if clock and entity and (clock.suspect.plain or entity.suspect.column):
+        if _is_panel(entity.suspect, clock.suspect):
+            raise InputError(_ask_about_panel(entity.suspect, clock.suspect))
+        if folds.rise(clock.suspect, entity.suspect):
+            return clock
+    if entity and _may_be_a_category(entity.suspect, data):
+        if entity.suspect.column not in data.forced_names:
+            raise InputError(_ask_about_category(entity))
+        return clock
+    return entity or clock
+
+
+def unnamed_groups(suspect: Suspect, data: Dataset, frame: pd.DataFrame) -> np.ndarray | None:
+    """The groups of all rows, where no column stands for them alone."""
+    if suspect.column is None:
+        return near_copies(data.table.values)
+    return np.asarray(pd.factorize(frame[suspect.column].iloc[data.origins], use_na_sentinel=False)[0])
+
+
+def _distinct_rows(data: Dataset) -> Dataset:
+    """Exact copies stay together anyway, and would make every column look like an id."""
+    assert data.target is not None
+    most = int(np.clip(_MOST_CELLS // data.table.width, *_ROWS))
+    records = record_ids(data.table.values[:, :most], data.target.values[:most])
+    rows = np.sort(np.unique(records, return_index=True)[1])
+    return data if len(rows) == data.table.rows else data.take(rows)
+
+
+def _with_columns_set_aside(data: Dataset, frame: pd.DataFrame) -> Table:
+    aside = sorted(each.feature for each in data.decisions if each.replaced_by is None)
+    return data.table.beside(Table.from_frame(frame[aside].iloc[data.origins])) if aside else data.table
+
+
+def _copies(data: Dataset) -> list[Suspect]:
+    ids = near_copies(data.table.values)
+    return [] if ids is None else [Suspect("group", None, ids, np.zeros(data.table.width))]
+
+
+def _first(suspects: Iterable[Suspect], folds: StricterFolds) -> Finding | None:
+    findings = (Finding(each, folds.rise(each)) for each in islice(suspects, _MOST_SUSPECTS))
+    return next((each for each in findings if each.rise), None)
+
+
+def _strictest(suspects: list[Suspect], folds: StricterFolds) -> Finding | None:
+    """The first that lowers the score, unless it falls further under another: a visit, then its patient."""
+    found = None
+    for suspect in suspects:
+        if (not found or (suspect.plain and folds.rise(suspect, found.suspect))) and (
+            rise := folds.rise(suspect)
+        ):
+            found = Finding(suspect, rise)
+    return found
+
+
+def _is_panel(entity: Suspect, clock: Suspect) -> bool:
+    """Whether the entities span much of the time, so that neither's folds keep the other apart."""
+    moments = pd.Series(clock.values).rank()
+    return bool(moments.groupby(entity.values).transform("mean").var() < moments.var() / 2)
+
+
+def _may_be_a_category(suspect: Suspect, data: Dataset) -> bool:
+    """A town has fixed traits too, and a shop's later sales are forecast from its earlier ones."""
+    return bool(suspect.column and suspect.large and (not suspect.plain or data.times is not None))
+
+
+def _ask_about_category(finding: Finding) -> str:
+    name = finding.suspect.column
+    return (
+        f"Will new rows have the same values of {name!r}, or new ones? Its rows resemble each other, and "
+        f"{finding.cost} for a new one. Set group=none if they are the same, as towns are, or "
+        f"group={name} if they are new, as patients are."
+    )
+
+
+def _ask_about_panel(entity: Suspect, clock: Suspect) -> str:
+    kind, setting = (repr(entity.column), entity.column) if entity.column else ("record", "COLUMN")
+    return (
+        f"The table follows each {kind} over {clock.column!r}, and the score depends on what new rows will "
+        f"be. For later rows of the same ones, set time={clock.column} and group=none. For new ones, set "
+        f"group={setting}, with time={clock.column} if they also come later, or else time=none."
+    )

@@ -1,0 +1,53 @@
+"""A few columns that carry nearly all of the gain. Only a person can tell whether they are leaks."""
+
+import numpy as np
+
+from featsel_mlflow.errors import ModelError
+from featsel_mlflow.wrapper.bootstrap import MEASURED
+from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.models.workers import Workers
+from featsel_mlflow.wrapper.result import Reliance
+from featsel_mlflow.wrapper.study import Study
+from featsel_mlflow.wrapper.trial import choose
+
+FEW = 6  # columns, and at most half of the table's
+REMAINDER = 0.2  # of the proxy's gain, that may be left without them
+NOTABLE = 0.1  # of that gain: a further column that carries this much is named too
+_FOLDS, _COLUMNS = 2, 30
+
+
+def find_reliance(study: Study, workers: Workers) -> Reliance | None:
+    """The proxy takes out one column at a time, since leaks stand in for each other. The model confirms."""
+    objective, chosen = study.objective, choose(study.rule, study.complete)
+    statistics, folds = objective.whole.statistics(), objective.folds[-_FOLDS:]
+    left = np.union1d(
+        chosen.columns[:_COLUMNS], np.argsort(-statistics.relevance(), kind="stable")[:_COLUMNS]
+    )
+    taken, gains = [], []
+    for _ in range(min(FEW, len(statistics.everything) // 2) + 1):
+        measured = workers.map(lambda fold, left=left: _gain_and_credit(fold, left), folds)  # type: ignore[misc]
+        gain, credit = (sum(each) for each in zip(*measured, strict=True))
+        gains.append(gain)
+        taken.append(left[np.argmax(credit)])
+        left = left[left != taken[-1]]
+    shares = np.array(gains).clip(0) / max(gains[0], 1e-12)
+    settled = (shares <= REMAINDER) & (-np.diff(shares, append=shares[-1]) < NOTABLE)
+    if gains[0] <= 0 or not settled.any():
+        return None
+    few = np.array(taken[: settled.argmax()])
+    others = np.setdiff1d(statistics.everything, few)
+    try:
+        steps = workers.map(lambda fold: objective.measure(fold, lambda _: others), objective.folds)
+    except ModelError:
+        return None
+    score = float(np.mean([step.score[MEASURED] for step in steps]))
+    halved = score - study.chance <= (chosen.score - study.chance) / 2
+    return Reliance(list(statistics.table.names[few]), score) if halved else None
+
+
+def _gain_and_credit(fold: Fold, columns: np.ndarray) -> tuple[float, np.ndarray]:
+    """The squared error that the proxy saves on the test rows, and each column's credit."""
+    target, fit = fold.problem.target, fold.fit_proxy(columns)
+    train, test = (target.truth[rows] for rows in fold.split)
+    saved = ((test - train.mean(axis=0)) ** 2).sum() - ((test - fit.predictions) ** 2).sum()
+    return float(saved), fit.credit
