@@ -23,6 +23,7 @@ dependencies:
       - psutil>=6
       - pyarrow>=20
       - python-calamine>=0.12
+      - requests>=2.32
       - rich>=13
       - scikit-learn>=1.8
       - scipy>=1.15

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from featsel_mlflow.filters.selectors import UnivariateFilter as UnivariateFilter
     from featsel_mlflow.filters.selectors import association_matrix as association_matrix
     from featsel_mlflow.sources import read_table as read_table
+    from featsel_mlflow.tables.model_input import model_input as model_input
     from featsel_mlflow.tracking.loading import load_features as load_features
     from featsel_mlflow.tracking.loading import use_features as use_features
     from featsel_mlflow.workflow.publishing import log_search as log_search
@@ -30,6 +31,7 @@ _HOMES = {
     "association_matrix": "filters.selectors",
     "load_features": "tracking.loading",
     "log_search": "workflow.publishing",
+    "model_input": "tables.model_input",
     "rank_features": "api",
     "read_table": "sources",
     "use_features": "tracking.loading",

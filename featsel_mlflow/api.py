@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from featsel_mlflow.errors import warn
 from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
-from featsel_mlflow.sources import read_table
+from featsel_mlflow.sources import read_like
 from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper.preparation import prepare_search
@@ -40,8 +40,8 @@ class FeatureSearch(SearchSettings, Selector):
         settings = checked(SearchSettings(**given))
         X, held = self._split_target(X)
         frame, y = self._read(X, held if y is None else y)
-        groups = None if groups is None else as_series(groups, len(frame))
-        search = prepare_search(frame, y, settings, groups, _test_table(settings.test_data))
+        groups = None if groups is None else as_series(groups, X, "groups")
+        search = prepare_search(frame, y, settings, groups, _test_table(settings.test_data, frame))
         self.result_ = result = run_search(search, sampler)
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
         for message in result.warnings + stopped:
@@ -103,21 +103,18 @@ def rank_features(X: Any, y: Any, ranker: str, k: int, **settings: Any) -> list[
     `settings` are those of `FeatureSearch`, such as `model`, `metric`, `folds`, `group` and `keep`.
     """
     frame = as_frame(X)
-    search = prepare_search(
-        frame, as_series(y, len(frame)), checked(SearchSettings(rankers=[ranker], **settings))
-    )
+    search = prepare_search(frame, as_series(y, X), checked(SearchSettings(rankers=[ranker], **settings)))
     names, notes = rank_once(search, parsed("k", k, positive_count))
     for message in [*search.warnings, *notes]:
         warn(message)
     return names
 
 
-def _test_table(test_data: Any) -> tuple[pd.DataFrame, pd.Series | None] | None:
+def _test_table(test_data: Any, searched: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series | None] | None:
     if test_data is None:
         return None
     if isinstance(test_data, str | os.PathLike):
-        return read_table(test_data), None
+        return read_like(test_data, searched), None
     if isinstance(test_data, tuple | list):
-        frame = as_frame(test_data[0])
-        return frame, as_series(test_data[1], len(frame))
+        return as_frame(test_data[0]), as_series(test_data[1], test_data[0])
     return as_frame(test_data), None

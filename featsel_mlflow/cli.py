@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from featsel_mlflow import __version__
-from featsel_mlflow.errors import InputError, InputWarning, LoggingError, unknown
+from featsel_mlflow.errors import InputError, InputWarning, LoggingError, unknown, without_credentials
 from featsel_mlflow.settings import FileSettings, FilterRun, SearchRun, as_text, checked
 
 Arguments = argparse.Namespace
@@ -56,6 +56,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, LoggingError) as error:
         print(f"featsel: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except OSError as error:  # a full disk, or a folder that cannot be written
+        place = f"Cannot use {error.filename}: " if error.filename else ""
+        print(without_credentials(f"featsel: {place}{error.strerror or error}."), file=sys.stderr)
+        return 2
     except MemoryError:
         print("featsel: Out of memory. Pass fewer rows or columns, or lower jobs.", file=sys.stderr)
         return 2
@@ -168,7 +172,7 @@ def _parser() -> argparse.ArgumentParser:
     ):
         job.add_argument("table", nargs="?", metavar="DATA", help="the same as --data")
     features = command(_features, "print a run's list, one name a line", loads=True)
-    features.add_argument("run", nargs="?", help=f"{REFERENCE}; the latest if absent")
+    features.add_argument("run", nargs="?", help=f"{REFERENCE}; your latest if absent")
     features.add_argument("--experiment", help="take the latest finished run of this experiment")
     apply = command(
         _apply, "write a table with only a run's columns, and its target", FileSettings, loads=True

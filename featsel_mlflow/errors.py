@@ -28,9 +28,22 @@ class InputWarning(UserWarning):
 
 
 def without_credentials(text: str) -> str:
-    """Any text, with the user, password and query cut out of each URI in it."""
-    text = re.sub(r"(?<=://)(?![^\s/@:]*(:\d+)?([/\s]|$))\S*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?[^\s'\")]*", r"\1", text)
+    """Any text, with the user, password and query cut out of each URI in it.
+
+    A password may hold anything, so all from `user:` to the last @ goes. A port rarely has an @ after it.
+    """
+    text = re.sub(r"(?<=://)([^\s/@:]*:(?:(?!:/).)*@|[^\s/@:]*@)", "", text)
+    return re.sub(r"(://[^\s?]*|/[^\s?]*(?=\?[^\s=]+=))\?[^\s'\")]*", r"\1", text)
+
+
+def cannot_fetch(uri: str, error: Exception) -> InputError:
+    """A library may quote any part of the URI, so its secrets are also cut out word by word."""
+    cause, login = str(error), re.search(r"://(.*)@", uri)
+    secrets = [*re.split(r"[:/@ ]", login[1] if login else ""), *re.findall(r"[?&][^=&]*=([^&]*)", uri)]
+    cause = without_credentials(cause)
+    for secret in sorted((each for each in secrets if len(each) > 3), key=len, reverse=True):
+        cause = cause.replace(secret, "…")
+    return InputError(f"Cannot fetch {without_credentials(uri)}: {cause[:400]}")
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -46,6 +46,10 @@ def number(low: float = -math.inf, high: float = math.inf, whole: bool = False) 
     return parse
 
 
+def flag(value: Any) -> bool:
+    return one_of("true", "false", "yes", "no", "1", "0")(value) in ("true", "yes", "1")
+
+
 def several(parse_each: Parser) -> Parser:
     def parse(value: Any) -> tuple[Any, ...]:
         if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Where a table comes from: a path, a URI that MLflow resolves, or the bundled example."""
+"""Where a table comes from: a path, a web address, a URI that MLflow resolves, or the bundled example."""
 
 import os
 import re
@@ -6,11 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import unquote, urlsplit
 
 import pandas as pd
 
+from featsel_mlflow.errors import cannot_fetch
+from featsel_mlflow.files.arrow import as_frame
+from featsel_mlflow.files.reading import read_typed, read_written
 from featsel_mlflow.settings import FileSettings, checked
-from featsel_mlflow.tables.reading import read_file
+from featsel_mlflow.tables.conventions import Conventions
 
 EXAMPLE_TARGET = "diagnosis"
 
@@ -27,9 +31,16 @@ def read_table(
     return read(path, checked(FileSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)))
 
 
-def read(path: str | os.PathLike[str], settings: FileSettings, as_written: bool = False) -> pd.DataFrame:
+def read(path: str | os.PathLike[str], settings: FileSettings) -> pd.DataFrame:
     with local_copy(path) as local:
-        return read_file(local, settings, as_written)
+        return read_typed(local, Conventions.given(settings))
+
+
+def read_like(path: str | os.PathLike[str], first: pd.DataFrame) -> pd.DataFrame:
+    """A second table, with the first one's settings. Its text waits for the first one's types."""
+    with local_copy(path) as local:
+        written = read_written(local, Conventions.of(first).for_another())
+    return written.conventions.attach(as_frame(written.table))
 
 
 def is_uri(path: object) -> bool:
@@ -41,10 +52,27 @@ def local_copy(path: str | os.PathLike[str]) -> Iterator[Path]:
     if not is_uri(path):
         yield Path(path).expanduser()
         return
-    from featsel_mlflow.tracking.store import download
-
     with TemporaryDirectory() as folder:
-        yield download(str(path), folder)
+        if re.match(r"(?i)https?://(?!.*/mlflow-artifacts/)", str(path)):
+            yield _fetch(str(path), Path(folder))
+        else:
+            from featsel_mlflow.tracking.store import download
+
+            yield download(str(path), folder)
+
+
+def _fetch(url: str, folder: Path) -> Path:
+    import requests
+
+    try:
+        with requests.get(url, stream=True, timeout=30) as response:
+            response.raise_for_status()
+            path = folder / (Path(unquote(urlsplit(url).path)).name or "table")
+            with path.open("wb") as file:
+                file.writelines(response.iter_content(1 << 20))
+    except (OSError, ValueError) as error:
+        raise cannot_fetch(url, error) from None
+    return path
 
 
 def example() -> pd.DataFrame:

@@ -56,6 +56,12 @@ def test_help_imports_nothing_heavy(project):
     [
         ("postgresql://me:p@ss/word@db/x failed", "postgresql://db/x failed"),
         ("https://token@host/t.csv?signature=abc", "https://host/t.csv"),
+        ("postgresql://me:12/ab cd@db/x failed", "postgresql://db/x failed"),
+        (
+            "retries exceeded with url: /t.csv?token=abc (Caused by",
+            "retries exceeded with url: /t.csv (Caused by",
+        ),
+        ("http://127.0.0.1:5000 lacks models:/a@b", "http://127.0.0.1:5000 lacks models:/a@b"),
         ("models:/name@alias", "models:/name@alias"),
         ("sqlite:////home/me@work/mlflow.db", "sqlite:////home/me@work/mlflow.db"),
     ],

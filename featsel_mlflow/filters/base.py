@@ -40,7 +40,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = frame.columns.to_numpy(object, copy=True)
-        return frame, None if y is None else as_series(y, len(frame))
+        return frame, None if y is None else as_series(y, X)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

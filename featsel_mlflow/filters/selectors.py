@@ -23,6 +23,7 @@ from featsel_mlflow.tables.frames import as_frame
 from featsel_mlflow.tables.names import match_columns
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
+from featsel_mlflow.tables.types import typed_frame
 
 
 def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
@@ -30,7 +31,7 @@ def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
     method = parsed("method", method, settings.one_of(*settings.CORRELATIONS))
     frame = as_frame(X)
     limits.check_memory(3 * 8 * frame.shape[1] ** 2, "The whole matrix")
-    table = Table.from_frame(frame)
+    table = Table.from_frame(typed_frame(frame, as_given=True))
     columns = np.arange(frame.shape[1])
     matrix = Associations(table.values, table.levels, method).block(columns, columns)
     names = X.columns if isinstance(X, pd.DataFrame) else frame.columns
@@ -46,7 +47,7 @@ class _Filter(Selector):
         shared = ("task", "seed", "threshold", "n_clusters", "representative", "above", "percentile")
         checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
         frame, y = self._read(X, y)
-        table = Table.from_frame(frame)
+        table = Table.from_frame(typed_frame(frame, as_given=True))
         target = None if y is None else Target.from_series(y, checked.task)
         if target is not None and np.isnan(target.values).any():
             known = np.flatnonzero(~np.isnan(target.values))
@@ -54,7 +55,8 @@ class _Filter(Selector):
         forced = np.empty(0, int)
         if given["keep"] is not None:
             forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
-        return ColumnStatistics(table, target, bias_correction, checked.seed), forced, checked
+        corrected = parsed("bias_correction", bias_correction, settings.flag)
+        return ColumnStatistics(table, target, corrected, checked.seed), forced, checked
 
 
 class CorrelationClustering(_Filter):

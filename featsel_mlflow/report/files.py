@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from featsel_mlflow import __version__
+from featsel_mlflow.files.writing import write_for_spreadsheets
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import page, score_plots, structure_plots, style
-from featsel_mlflow.tables.writing import write_for_spreadsheets
+from featsel_mlflow.tables.conventions import Conventions
+from featsel_mlflow.tables.types import kinds_of
 from featsel_mlflow.wrapper.result import SearchResult
 from featsel_mlflow.wrapper.study import write_journal
 
@@ -86,8 +89,16 @@ def feature_list(result: Selection, **changes: Any) -> dict[str, Any]:
         "warnings": result.warnings,
         "fingerprint": result.source.fingerprint,
         "settings": result.settings,
+        "reading": _reading(result, changes.get("features", result.features)),
         "version": __version__,
     } | changes
+
+
+def _reading(result: Selection, features: list[str]) -> dict[str, Any]:
+    """How the table was read, so that another can be read the same way."""
+    conventions, kinds = Conventions.of(result.source.schema), kinds_of(result.source.schema[features])
+    header = {name: written for name, written in conventions.header.items() if name in kinds}
+    return {"kinds": kinds, "conventions": asdict(replace(conventions, header=header, lost_na=[]))}
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -55,7 +55,7 @@ def cautions(result: Selection) -> list[str]:
 
 def notes(result: Selection) -> list[str]:
     """What else explains the list."""
-    lines = list(result.notes)
+    lines = [*_set_aside(result), *result.notes]
     if not isinstance(result, SearchResult) or not result.beats_chance:
         return lines
     if result.reliance:
@@ -78,6 +78,15 @@ def notes(result: Selection) -> list[str]:
             "is one of many that would do."
         )
     return lines
+
+
+def _set_aside(result: Selection) -> list[str]:
+    aside = result.decisions[result.decisions.stage == "screen"]
+    kinds = aside.feature.groupby(
+        aside.reason.str.replace(r":.*|(?<=^duplicate) of .*", "", regex=True), sort=False
+    )
+    named = "; ".join(f"{listed(names, 12)} ({kind})" for kind, names in kinds)
+    return [f"Set aside {counted(len(aside), 'column')}: {named}. To use one, name it in keep."] * bool(named)
 
 
 def verdict(result: Selection) -> list[str]:

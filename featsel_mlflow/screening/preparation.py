@@ -9,15 +9,25 @@ from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.screening.identifiers import screen
 from featsel_mlflow.settings import CommonSettings, seconds
 from featsel_mlflow.tables import limits, rows
-from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category, typed_labels
+from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category
+from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.dataset import Dataset, Source, strata
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.frames import column_names
 from featsel_mlflow.tables.names import find_column, match_columns
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
+from featsel_mlflow.tables.types import typed_column, typed_frame
 
 ROLES = ("group", "time")
+
+
+def checked_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Within the limits, and with each column in its true type."""
+    limits.check_shape(*frame.shape)
+    if not len(frame):
+        raise InputError("The table has no rows.")
+    return typed_frame(frame)
 
 
 def prepare(
@@ -27,14 +37,16 @@ def prepare(
     most_rows: int,
     groups: pd.Series | None = None,
 ) -> Dataset:
-    """Screen a frame, sampling it down to `most_rows`. Without `y`, `target` names a column."""
-    limits.check_shape(*frame.shape)
-    if not len(frame):
-        raise InputError("The table has no rows.")
+    """Screen a typed frame, sampling it down to `most_rows`. Without `y`, `target` names a column."""
     if y is None and settings.target is not None:
         name = find_column(settings.target, column_names(frame), "target")
         y, frame = frame[name], frame.drop(columns=name)
     target = None if y is None else Target.from_series(y, settings.task)
+    if target and target.name in Conventions.of(frame).lost_na and np.isnan(target.values).any():
+        raise InputError(
+            f"Many rows of the target {target.name!r} say NA. If that means missing, read the file with "
+            "missing=NA. If it is a class, name another marker, such as missing=NULL."
+        )
     roles, forced, decisions = _roles(frame, settings, target)
     group = frame[roles["group"]] if "group" in roles else groups
     group_codes = None if group is None else _group_codes(group)
@@ -48,7 +60,7 @@ def prepare(
         notes.append(f"Set aside {counted(len(frame) - len(known), 'row')} without a target.")
     keys = rows.frame_keys(frame)
     if y is not None:
-        keys += rows.frame_keys(y.to_frame("y")) * np.uint64(3)
+        keys += rows.frame_keys(typed_frame(y.to_frame("y"))) * np.uint64(3)
     source = Source(
         list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
     )
@@ -108,8 +120,8 @@ def _group_codes(column: pd.Series) -> np.ndarray:
 
 def _times(column: pd.Series, gap: str | float | None) -> tuple[np.ndarray, float]:
     """The moments and the gap as numbers, which for dates are seconds."""
-    column = typed_labels(column)
-    if is_category(column):
+    column = typed_column(column, "number")
+    if is_category(column.dtype):
         raise InputError(
             f"The time column {column.name!r} holds text such as {listed(column.dropna().head(1))}. "
             "Give it as numbers, or as dates written YYYY-MM-DD."

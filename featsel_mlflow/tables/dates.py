@@ -1,47 +1,62 @@
-"""Dates written as text."""
+"""Dates, times of day and durations written as text."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import warn
-
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 _ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?")
-_NUMERIC = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)( \d\d?:\d\d(:\d\d)?( [AaPp][Mm])?)?")
+_NUMERIC = re.compile(rf"\d\d?([-/.])\d\d?\1(\d{{4}}|\d\d)( {_CLOCK})?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_WORDED = re.compile(rf"\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}}", re.IGNORECASE)
+_WORDED = re.compile(
+    rf"([a-z]+, )?(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}})(,? {_CLOCK}.*)?", re.IGNORECASE
+)
+_ZONE = r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?(?:UTC|GMT|[A-Z]{1,3}T)$"  # an offset counts, but a name could be any
+_SPAN = r"^(?:(-?\d+) days?,? \+?)?(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?$"
 
 
-def parse_dates(text: pd.Series) -> pd.Series | None:
-    """The column as dates if every value is one, and only one reading fits them all."""
-    present = text.dropna()
-    first = present.iloc[0] if len(present) else ""
-    readings = [pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in _formats(first)]
-    whole = [dates.dt.tz_localize(None) for dates in readings if dates.count() == len(present)]
-    if len(whole) == 2 and not whole[0].equals(whole[1]):
-        warn(
-            f"Column {text.name!r} stays text: a date such as {first!r} could put the day or the "
-            "month first. Write its dates as YYYY-MM-DD."
-        )
-        return None
-    return whole[0] if whole else None
+def date_readings(text: pd.Series) -> dict[bool | None, pd.Series]:
+    """Each way to read all of the values as dates or times, by whether it puts the day first."""
+    if not text.count():
+        return {}
+    if re.match(_SPAN, text.dropna().iloc[0]):
+        readings: dict[bool | None, pd.Series] = {None: _spans(text)}
+    elif formats := _formats(re.sub(_ZONE, r"\1", text.dropna().iloc[0])):
+        text = text.str.replace(_ZONE, r"\1", regex=True)
+        readings = {
+            order: pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+            for order, form in formats.items()
+        }
+    else:
+        return {}
+    whole = {order: dates for order, dates in readings.items() if dates.count() == text.count()}
+    return {None: whole[True]} if len(whole) == 2 and whole[True].equals(whole[False]) else whole
 
 
 def are_years(numbers: np.ndarray | pd.Series) -> bool:
     return bool(numbers.min() >= 1700 and numbers.max() <= 2100)
 
 
-def _formats(example: str) -> list[str]:
+def _spans(text: pd.Series) -> pd.Series:
+    """A time of day is the time since midnight."""
+    parts = text.str.extract(_SPAN)
+    days, hours, minutes, seconds = (parts[at].astype(float) for at in range(4))
+    hours = hours.where(parts[4].isna(), hours % 12 + 12 * parts[4].isin(["p", "P"]))
+    return pd.to_timedelta(((24 * days.fillna(0) + hours) * 60 + minutes) * 60 + seconds.fillna(0), "s")
+
+
+def _formats(example: str) -> dict[bool | None, str]:
     if _ISO.fullmatch(example):
-        return ["ISO8601"]
+        return {None: "ISO8601"}
     if _WORDED.fullmatch(example):
-        return ["mixed"]
+        return {None: "mixed"}
     if not (match := _NUMERIC.fullmatch(example)):
-        return []
-    mark, year, clock, seconds, half_day = match.groups()
+        return {}
+    mark, year, clock, seconds, fraction, half_day = match.groups()
     rest = mark + ("%Y" if len(year) == 4 else "%y")
     if clock:
-        rest += f" {'%I' if half_day else '%H'}:%M{':%S' * bool(seconds)}{' %p' * bool(half_day)}"
+        rest += f" {'%I' if half_day else '%H'}:%M{':%S' * bool(seconds)}{'.%f' * bool(fraction)}"
+        rest += f"{half_day[:-2]}%p" if half_day else ""
     day_first, month_first = f"%d{mark}%m{rest}", f"%m{mark}%d{rest}"
-    return [day_first] if mark == "." else [day_first, month_first]
+    return {True: day_first} if mark == "." else {True: day_first, False: month_first}

@@ -1,7 +1,8 @@
 """Finding the columns that a user means."""
 
 import csv
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from featsel_mlflow.errors import InputError, listed, unknown
@@ -32,3 +33,24 @@ def match_columns(patterns: Names, names: Collection[str], role: str) -> set[str
         globbed = [] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
         matched.update(globbed or [find_column(pattern, names, role)])
     return matched
+
+
+def as_in(names: Collection[str], wanted: Iterable[str]) -> dict[str, str]:
+    """Those of `names` that are a wanted one but for spaces around either, each with the wanted spelling."""
+    have = set(names)
+    absent = {name.strip(): name for name in wanted if name not in have}
+    return {name: absent[name.strip()] for name in have if isinstance(name, str) and name.strip() in absent}
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """Repeats become name.1, name.2 and so on, as in pandas."""
+    taken, seen, out = set(names), Counter[str](), []
+    for name in names:
+        unique = name
+        while seen[name] and unique in taken:
+            unique = f"{name}.{seen[name]}"
+            seen[name] += unique in taken
+        seen[name] += 1
+        taken.add(unique)
+        out.append(unique)
+    return out

@@ -7,8 +7,9 @@ import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.parallel import in_slices
-from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category, typed
+from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category
 from featsel_mlflow.tables.frames import column_names
+from featsel_mlflow.tables.types import Kind, typed_frame
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Table:
     def width(self) -> int:
         return len(self.names)
 
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {
+            name: "label" if name in self.labels else "date" if name in self.dates else "number"
+            for name in self.names
+        }
+
     def by_name(self) -> np.ndarray:
         """The columns in name order, which settles every tie."""
         return np.array(sorted(range(self.width), key=self.names.tolist().__getitem__), int)
@@ -71,7 +79,8 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, like: "Table | None" = None) -> "Table":
-        """With `like`, categories get that table's codes, and levels it lacks become missing."""
+        """From a typed frame, or from any that gets the types and codes of `like`. New levels are missing."""
+        frame = frame if like is None else typed_frame(frame, like.kinds)
         names = column_names(frame)
         dtypes = frame.dtypes.to_numpy()
         plain = {d: isinstance(d, np.dtype) and d.kind in "fiub" for d in set(dtypes)}
@@ -81,9 +90,9 @@ class Table:
         values = _numeric_columns(frame, numeric, uniform=sum(plain.values()) == 1)
         levels, labels, dates = np.zeros(len(names), int), {}, set()
         for position in np.flatnonzero(~numeric):
-            name, column = names[position], typed(frame.iloc[:, position])
+            name, column = names[position], frame.iloc[:, position]
             known = like.labels.get(name) if like else None
-            if known is not None or is_category(column):
+            if known is not None or is_category(column.dtype):
                 if like is not None and known is None:
                     kind = "dates. Write them as YYYY-MM-DD" if name in like.dates else "numbers"
                     raise InputError(
@@ -93,7 +102,7 @@ class Table:
                 levels[position] = len(labels[name])
             else:
                 values[position] = as_numbers(column)
-                dates |= {name} if column.dtype.kind == "M" else set()
+                dates |= {name} if column.dtype.kind in "mM" else set()
         if any(dtype.kind not in "iub" for dtype in plain):
             values = _without_infinities(values)
         return cls(names, values, levels, np.arange(len(names)), labels, frozenset(dates))

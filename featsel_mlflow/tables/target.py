@@ -1,5 +1,6 @@
 """The column to predict: its task, its classes and its values as numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed, warn
-from featsel_mlflow.tables.columns import as_numbers, is_category, typed_labels
+from featsel_mlflow.tables.columns import as_numbers, cell_text, is_category
+from featsel_mlflow.tables.types import MISSING, NO, YES, Kind, typed_column
 
 MAX_CLASSES = 200
 
@@ -27,6 +29,12 @@ class Target:
     @property
     def task(self) -> str:
         return "classification" if self.classify else "regression"
+
+    @property
+    def kind(self) -> Kind:
+        if self.classes is not None and self.classes.dtype == object:
+            return "label" if isinstance(self.classes[0], str) else "date"
+        return "number"
 
     @property
     def class_count(self) -> int:
@@ -55,8 +63,8 @@ class Target:
         name = "y" if y.name is None else str(y.name)
         if isinstance(y.dtype, pd.CategoricalDtype):
             task = task or "classification"
-        y = typed_labels(y)
-        if is_category(y):
+        y = typed_column(y, "number" if task == "regression" else None)
+        if is_category(y.dtype):
             if task == "regression":
                 example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
                 raise InputError(f"Regression needs numbers, but {name!r} holds text {listed(example)}.")
@@ -74,14 +82,14 @@ class Target:
 
     def encode(self, y: pd.Series, strict: bool = True) -> "Target":
         """The same target, for the rows of another table. Unless `strict`, a new class is missing."""
-        y = typed_labels(y)
+        y = typed_column(y, self.kind)
         if self.classes is None:
-            if is_category(y):
+            if is_category(y.dtype):
                 raise InputError(f"The target {self.name!r} holds text in the second table.")
             return replace(self, values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan))
-        known = pd.Index([_folded(label) for label in self.classes.tolist()])
-        codes = known.get_indexer(y.astype(object).map(_folded))
-        if strict and (new := y[(codes < 0) & y.notna()].unique()).size:
+        fold = _folding(self.classes.tolist())
+        codes = pd.Index(map(fold, self.classes.tolist())).get_indexer(y.astype(object).map(fold))
+        if strict and (new := y[(codes < 0) & y.notna() & ~y.isin(MISSING)].unique()).size:
             raise InputError(f"The second table has classes that the first lacks: {listed(new)}.")
         return replace(self, values=np.where(codes < 0, np.nan, codes))
 
@@ -114,16 +122,28 @@ def _are_classes(numbers: np.ndarray) -> bool:
     return len(distinct) <= 10 or bool(numbered and counts.min() >= max(3, counts.max() / 4))
 
 
-def _folded(label: object) -> object:
-    return " ".join(label.split()).casefold() if isinstance(label, str) else label
+def _folding(labels: list[object]) -> Callable[[object], object]:
+    """What makes two spellings one: case and spaces, and for yes and no also Y, true, 1 and the like."""
+
+    def plain(label: object) -> str:
+        return " ".join(cell_text(label).split()).casefold()
+
+    if (
+        {*map(plain, labels)} <= {*YES, *NO}
+        and {*map(plain, labels)} & {*YES}
+        and {*map(plain, labels)} & {*NO}
+    ):
+        return lambda label: "yes" if plain(label) in YES else "no" if plain(label) in NO else plain(label)
+    return plain if not labels or isinstance(labels[0], str) else lambda label: label
 
 
 def _merge_spellings(y: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Labels that differ only in case or spaces are one class, named by its commonest spelling."""
+    """Spellings of one label are one class, named by the commonest."""
     text = y.astype(object).map(str, na_action="ignore")
+    fold = _folding(text.dropna().unique().tolist())
     spellings: dict[object, list[str]] = {}
     for label in text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
-        spellings.setdefault(_folded(label), []).append(label)
+        spellings.setdefault(fold(label), []).append(label)
     spellings.pop("", None)
     ordered = sorted(spellings.values())
     for same in ordered:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 import mlflow
 from mlflow.entities import Run
 
-from featsel_mlflow.errors import InputError, unknown, warn
+from featsel_mlflow.errors import InputError, counted, warn
+from featsel_mlflow.tables.names import as_in
+from featsel_mlflow.tracking.latest import latest_finished, own_latest
 from featsel_mlflow.tracking.quiet import no_progress_bar
-from featsel_mlflow.tracking.runs import KIND, PARENT, RESUMED_BY, ROLE, STATUS, children, parent_of
+from featsel_mlflow.tracking.runs import PARENT, RESUMED_BY, ROLE, STATUS, children, parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
 READABLE_FORMATS = (1,)
@@ -30,12 +33,11 @@ def load_features(
     """The columns that a run chose.
 
     `run` is the id of a parent or child run, `runs:/ID`, or `models:/name@alias` or
-    `models:/name/version`. Without it, the latest finished run of `experiment` is used.
+    `models:/name/version`. Without it, this is your own newest selection, in the active experiment
+    if one is set. With `experiment`, it is anyone's latest finished one there.
     `threshold` gives that threshold's list instead of the chosen one.
     """
-    return list(
-        load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial)["features"]
-    )
+    return _names(load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial))
 
 
 def use_features(
@@ -54,7 +56,20 @@ def use_features(
         {"featsel.selection": selection["run_id"], "featsel.n_features": len(selection["features"])}
     )
     mlflow.log_dict(selection, "featsel/features.json")
-    return list(selection["features"])
+    return _names(selection)
+
+
+class _SpacedNames(list[str]):
+    """`read_table` strips spaces around a name, and pandas does not. A frame calls a callable key."""
+
+    def __call__(self, frame: Any) -> list[str]:
+        spelled = {ours: theirs for theirs, ours in as_in(frame.columns, self).items()}
+        return [spelled.get(name, name) for name in self]
+
+
+def _names(selection: dict[str, Any]) -> list[str]:
+    names, header = selection["features"], selection.get("reading", {}).get("conventions", {}).get("header")
+    return _SpacedNames(names) if header or any(name != name.strip() for name in names) else list(names)
 
 
 def load_selection(
@@ -81,6 +96,12 @@ def load_selection(
             f"Run {run.info.run_id} has a list in format {content.get('format')}. Upgrade "
             "featsel-mlflow to read it."
         )
+    if reference in (None, LATEST):
+        purpose = "with no target" if content["target"] is None else f"for the target {content['target']!r}"
+        print(
+            f"Loaded {counted(len(content['features']), 'column')} {purpose}, from run {run.info.run_id}.",
+            file=sys.stderr,
+        )
     if reference in (None, LATEST) and content["target"] is None:
         warn(f"The latest run, {run.info.run_id}, was given no target, so its list may hold yours.")
     return content | {"run_id": run.info.run_id}
@@ -89,7 +110,8 @@ def load_selection(
 def find_run(store: Store, reference: str | None, experiment: str | None = None) -> Run:
     """A run that was resumed stands for the run that continued it."""
     if reference in (None, LATEST):
-        return _latest(store, experiment)
+        with store.asking_for("the latest run"):
+            return own_latest(store) if experiment is None else latest_finished(store, experiment)
     if experiment is not None:
         raise InputError("Give a run or an experiment, not both.")
     run_id = str(reference).strip().removeprefix("runs:/").strip("/").partition("/")[0]
@@ -106,7 +128,7 @@ def find_run(store: Store, reference: str | None, experiment: str | None = None)
 
 def _completed(store: Store, start: str) -> str:
     """The id that begins this way, or the text itself if none does."""
-    experiments = [each.experiment_id for each in store.client.search_experiments()]
+    experiments = list(store.experiments().values())
     found = store.client.search_runs(experiments, f"attributes.run_id LIKE '{start}%'", max_results=2)
     if len(found) > 1:
         raise InputError(f"Several runs begin with {start}. Give more of the id.")
@@ -119,20 +141,6 @@ def _run_of_model(store: Store, name: str, mark: str | None, which: str | None) 
     if mark == "@" or which == "latest":
         return str(store.client.get_model_version_by_alias(name, which).run_id)
     return str(store.client.get_model_version(name, which).run_id)
-
-
-def _latest(store: Store, experiment: str | None) -> Run:
-    with store.asking_for("the latest run"):
-        known = {each.name: each.experiment_id for each in store.client.search_experiments()}
-        if experiment is not None and experiment not in known and experiment not in known.values():
-            raise InputError(f"{unknown('experiment', experiment, known)} The store is {store.name}.")
-        wanted = list(known.values()) if experiment is None else [known.get(experiment, experiment)]
-        query = f"tags.`{STATUS}` = 'complete' and tags.`{KIND}` != '' and attributes.status = 'FINISHED'"
-        found = store.client.search_runs(wanted, query, max_results=1, order_by=["attributes.end_time DESC"])
-    if not found:
-        place = f"the experiment {experiment!r} of " if experiment else ""
-        raise InputError(f"There is no finished selection in {place}{store.name}.")
-    return found[0]
 
 
 def _at_threshold(store: Store, run: Run, threshold: float) -> Run:
@@ -150,7 +158,7 @@ def _at_threshold(store: Store, run: Run, threshold: float) -> Run:
 
 def _check_complete(run: Run, allow_partial: bool) -> None:
     run_id, status = run.info.run_id, run.data.tags.get(STATUS)
-    if status is None:
+    if status is None and run.info.status == "FINISHED":
         raise InputError(f"Run {run_id} holds no feature selection.")
     if status == "partial" and not allow_partial:
         raise InputError(
@@ -160,7 +168,8 @@ def _check_complete(run: Run, allow_partial: bool) -> None:
         )
     if status not in ("complete", "partial"):
         raise InputError(
-            f"Run {run_id} did not finish (it is {run.info.status}), so it has no list to trust."
+            f"Run {run_id} did not finish (it is {run.info.status}), so it has no list to trust. "
+            "To load an earlier one, give its id."
         )
     if run.info.status in ("FAILED", "KILLED") and not allow_partial:  # as by a Ctrl-C during logging
         raise InputError(

@@ -26,7 +26,9 @@ from featsel_mlflow.wrapper.result import SearchResult
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "M": "datetime"}
 
 
-def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -> list[str]:
+def write_record(
+    result: Selection, folder: Path, run_id: str, data_name: str, store: dict[str, str]
+) -> list[str]:
     """The list is on disk before any figure is drawn. Returns a line for each figure that failed."""
     files.write_tables(result, folder / "artifacts")
     search = result if isinstance(result, SearchResult) else None
@@ -35,6 +37,7 @@ def write_record(result: Selection, folder: Path, run_id: str, data_name: str) -
     parameters = result.settings | ({"folds_reason": search.adopted} if search and search.adopted else {})
     record = {
         "run_id": run_id,
+        "store": store,
         "kind": "search" if search else "filter",
         "name": (
             f"{result.target or 'filter'} · {len(result.features):,} of {len(result.source.names):,} features"

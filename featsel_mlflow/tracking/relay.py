@@ -35,7 +35,7 @@ def store_for_job(create: bool) -> Iterator[Store]:
             # Globally, so that no call inside MLflow opens the store itself.
             mlflow.set_tracking_uri(address)
             mlflow.set_registry_uri(address if registry == uri else registry)
-            store = Store(uri, MlflowClient())
+            store = Store(uri, MlflowClient(), registry)
         yield store
 
 

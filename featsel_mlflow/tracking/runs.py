@@ -1,6 +1,7 @@
 """Starts, finds and ends runs."""
 
 import os
+import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -38,15 +39,30 @@ def start_run(
     tags = {KIND: kind, STATUS: "running", "featsel.version": __version__}
     tags |= {RESUMED_FROM: resumes} if resumes else {}
     with store.asking_for("a run"):
-        if adopt and (run_id := os.environ.get("MLFLOW_RUN_ID")):
-            store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
-            return run_id
-        if (active := mlflow.active_run()) and experiment is None:
-            experiment_id, tags[PARENT] = active.info.experiment_id, active.info.run_id
+        inherited = os.environ.get("MLFLOW_RUN_ID") if adopt else None
+        if inherited and _claim(store, inherited):
+            store.client.log_batch(inherited, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
+            return inherited
+        outer = store.client.get_run(inherited) if inherited else mlflow.active_run()
+        if outer and experiment is None:
+            experiment_id, tags[PARENT] = outer.info.experiment_id, outer.info.run_id
         else:
             experiment_id = _experiment_id(store, experiment)
         tags = {key: without_credentials(value) for key, value in resolve_tags(tags).items()}
         return str(store.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id)
+
+
+def _claim(store: Store, run_id: str) -> bool:
+    """Every step of a project inherits its run, which can hold one list. A parameter is set only once."""
+    if KIND in store.client.get_run(run_id).data.tags:
+        return False
+    try:
+        store.client.log_param(run_id, "featsel.job", secrets.token_hex(4), synchronous=True)
+    except MlflowException as error:
+        if error.error_code != "INVALID_PARAMETER_VALUE":
+            raise
+        return False
+    return True
 
 
 def end_run(store: Store, run_id: str, status: str) -> None:
@@ -97,10 +113,20 @@ def report_address(store: Store, run: Run) -> str:
     return f"{store.ui}/{view.path_to(run.info.experiment_id, run.info.run_id, compare=False)}"
 
 
+def active_experiment() -> tuple[str, str] | None:
+    """Its "id" or its "name", from `mlflow.set_experiment` or the environment."""
+    ways = [
+        ("id", fluent._active_experiment_id),
+        *((by, os.environ.get(f"MLFLOW_EXPERIMENT_{by.upper()}")) for by in ("name", "id")),
+    ]
+    return next(((by, str(value)) for by, value in ways if value), None)
+
+
 def _experiment_id(store: Store, name: str | None) -> str:
-    name = name or (None if fluent._active_experiment_id else os.environ.get("MLFLOW_EXPERIMENT_NAME"))
     if name is None:
-        return str(fluent._active_experiment_id or os.environ.get("MLFLOW_EXPERIMENT_ID") or "0")
+        by, name = active_experiment() or ("id", "0")
+        if by == "id":
+            return name
     if store.client.get_experiment_by_name(name) is None:
         with suppress(MlflowException):  # another run may have made it just now
             return str(store.client.create_experiment(name))

@@ -9,7 +9,7 @@ import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from featsel_mlflow.errors import InputError, without_credentials
+from featsel_mlflow.errors import InputError, cannot_fetch, without_credentials
 from featsel_mlflow.tracking.guards import guarded, is_server, sqlite_file
 from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.tracking.portable import is_database
@@ -21,6 +21,7 @@ LOCAL_UI = "http://127.0.0.1:5000"
 class Store:
     uri: str
     client: MlflowClient
+    registry: str
 
     @property
     def name(self) -> str:
@@ -34,6 +35,13 @@ class Store:
     def ui(self) -> str:
         return self.name.rstrip("/") if self.served else LOCAL_UI
 
+    def experiments(self) -> dict[str, str]:
+        """The id of each, by name."""
+        pages = [self.client.search_experiments()]
+        while pages[-1].token:
+            pages.append(self.client.search_experiments(page_token=pages[-1].token))
+        return {each.name: each.experiment_id for page in pages for each in page}
+
     @contextmanager
     def asking_for(self, what: str) -> Iterator[None]:
         """MLflow's errors, as ones that say where the search was made."""
@@ -46,14 +54,14 @@ class Store:
             ) from None
 
 
-def open_store(uri: str | None = None, create: bool = False) -> Store:
+def open_store(uri: str | None = None, create: bool = False, registry: str | None = None) -> Store:
     given = uri or mlflow.get_tracking_uri()
-    registry = uri or mlflow.get_registry_uri()
+    registry = registry or uri or mlflow.get_registry_uri()
     uri, registry = absolute(given), absolute(registry)
     if registry != uri:
         check_registry(registry)
     with _opening(uri), guarded(uri, create):
-        return Store(uri, MlflowClient(uri, registry))
+        return Store(uri, MlflowClient(uri, registry), registry)
 
 
 def check_registry(uri: str) -> None:
@@ -75,6 +83,8 @@ def _opening(uri: str) -> Iterator[None]:
 
 
 def absolute(uri: str) -> str:
+    if ":" not in uri and not uri.startswith("databricks"):  # a folder
+        return str(working_folder() / uri)
     path = sqlite_file(uri)
     return uri if path is None or path.is_absolute() else f"sqlite:///{(working_folder() / path).as_posix()}"
 
@@ -88,4 +98,4 @@ def download(uri: str, folder: str) -> Path:
             )
         )
     except Exception as error:  # each storage client has errors of its own
-        raise InputError(without_credentials(f"Cannot fetch {uri}: {error}")[:600]) from None
+        raise cannot_fetch(uri, error) from None

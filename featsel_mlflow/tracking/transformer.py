@@ -1,5 +1,7 @@
 """The list as a plain scikit-learn transformer, which loads where this package is not installed."""
 
+import json
+import operator
 import shutil
 from contextlib import suppress
 from importlib.metadata import version
@@ -13,12 +15,15 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.tracking.quiet import errors_only
 from featsel_mlflow.tracking.store import Store
 
 NAME = "model"
+_RENAMING_TYPES = ["operator.attrgetter", "_operator.call"]
 _NO_SUCH_CALL = "ENDPOINT_NOT_FOUND"
 
 
@@ -35,10 +40,8 @@ def log_transformer(
 ) -> None:
     """`register` is a name in the Model Registry, or name@alias."""
     client, run_id = store.client, run.info.run_id
-    transformer = ColumnTransformer(
-        [("selected", "passthrough", list(types))], verbose_feature_names_out=False
-    )
-    transformer.set_output(transform="pandas").fit(pd.DataFrame(0.0, index=[0], columns=list(types)))
+    reading = json.loads(features_file.read_text("utf-8")).get("reading", {})
+    transformer = _transformer(list(types), reading.get("conventions", {}).get("header", {}))
     schema = Schema([ColSpec(kind, name) for name, kind in types.items()])
     try:
         model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
@@ -53,6 +56,7 @@ def log_transformer(
             transformer,
             str(path),
             mlflow_model=Model(run_id=run_id, model_id=model_id),
+            skops_trusted_types=_RENAMING_TYPES if isinstance(transformer, Pipeline) else None,
             signature=ModelSignature(schema, schema),
             pip_requirements=[f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")],
         )
@@ -67,3 +71,17 @@ def log_transformer(
         number = client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version
         if alias:
             client.set_registered_model_alias(name, alias, number)
+
+
+def _transformer(names: list[str], header: dict[str, str]) -> ColumnTransformer | Pipeline:
+    """It also serves a frame whose names have kept, or lost, the spaces around them."""
+    transformer = ColumnTransformer([("selected", "passthrough", names)], verbose_feature_names_out=False)
+    transformer.set_output(transform="pandas").fit(pd.DataFrame(0.0, index=[0], columns=names))
+    spellings = {name.strip(): name for name in names} | {written: name for name, written in header.items()}
+    if not (renamed := {other: spellings[other] for other in spellings.keys() - set(names)}):
+        return transformer
+    # This is `frame.rename(columns=renamed)`, in the only terms that skops can save.
+    method = FunctionTransformer(operator.attrgetter("rename"))
+    return make_pipeline(
+        method, FunctionTransformer(operator.call, kw_args={"columns": renamed}), transformer
+    )

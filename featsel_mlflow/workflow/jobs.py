@@ -38,7 +38,7 @@ def search_job(settings: SearchRun) -> int:
                 "Name the column to predict with target. To select without one, use the filter entry point."
             )
         with _collected_warnings("In test_data: ") as test_cautions:
-            test = (sources.read(settings.test_data, settings), None) if settings.test_data else None
+            test = (sources.read_like(settings.test_data, frame), None) if settings.test_data else None
         search = prepare_search(frame, None, resolved, test=test)
     del frame
     search = replace(search, warnings=cautions + test_cautions + search.warnings)

@@ -3,15 +3,16 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from featsel_mlflow.errors import InputError, LoggingError, warn, without_credentials
+from featsel_mlflow.errors import LoggingError, listed, warn, without_credentials
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.settings import RunSettings, checked
 from featsel_mlflow.tracking import runs
-from featsel_mlflow.tracking.loading import find_run
+from featsel_mlflow.tracking.origin import store_of_run
 from featsel_mlflow.tracking.record import read_record, write_record
 from featsel_mlflow.tracking.store import Store, open_store
 from featsel_mlflow.tracking.upload import log_record
@@ -38,26 +39,43 @@ def publish(
     store: Store, run_id: str, result: Selection, data_name: str, status: str = "FINISHED"
 ) -> runs.Run:
     folder = workspace(run_id) / "results"
-    for failure in write_record(result, folder, run_id, without_credentials(data_name)):
+    meant = {"uri": store.name, "registry": without_credentials(store.registry)}
+    try:
+        failures = write_record(result, folder, run_id, without_credentials(data_name), meant)
+    except OSError as error:
+        runs.end_run(store, run_id, "FAILED")
+        raise LoggingError(
+            f"Could not save the results in {folder}: {error.strerror or error}.\n"
+            f"The list is: {listed(result.features, len(result.features))}"
+        ) from None
+    for failure in failures:
         warn(failure)
     return _log(store, run_id, folder, read_record(folder), status)
 
 
 def log_later(reference: str) -> tuple[str, str]:
-    """Log saved results to their run, or to a new one if this store lacks it. Returns its id and link."""
+    """Log saved results to their run, or to a new one if its store is gone. Returns its id and link."""
     folder = Path(reference) if Path(reference).is_dir() else workspace(whole_id(reference)) / "results"
     folder = folder.absolute().parent if folder.absolute().name == "artifacts" else folder
-    record, store = read_record(folder), open_store(create=True)
-    try:
-        run_id = find_run(store, record["run_id"]).info.run_id
-    except InputError:
-        run_id = runs.start_run(store, record["kind"], record["parameters"].get("experiment"), adopt=False)
-        if (page := folder / "artifacts" / "report.html").exists():
+    record = read_record(folder)
+    store, run = store_of_run(record["run_id"], record.get("store"))
+    if run and run.info.status == "FINISHED" and run.data.tags.get(runs.STATUS) == "complete":
+        return run.info.run_id, runs.link(store, run)  # no logged list is ever replaced
+    if run:
+        return run.info.run_id, runs.link(store, _log(store, run.info.run_id, folder, record, "FINISHED"))
+    warn(f"The store of run {record['run_id']} is out of reach, so a copy goes to {store.name}.")
+    run_id = runs.start_run(store, record["kind"], record["parameters"].get("experiment"), adopt=False)
+    with TemporaryDirectory() as scratch:
+        copy = Path(shutil.copytree(folder, Path(scratch) / "results"))
+        if (page := copy / "artifacts" / "report.html").exists():
             page.write_bytes(page.read_bytes().replace(record["run_id"].encode(), run_id.encode()))
-    return run_id, runs.link(store, _log(store, run_id, folder, record, "FINISHED"))
+        return run_id, runs.link(store, _log(store, run_id, copy, record, "FINISHED"))
 
 
 def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> runs.Run:
+    """The saved results are deleted once they are in their own run."""
+    own = workspace(record["run_id"])
+    saved = folder if run_id == record["run_id"] else own / "results"
     try:
         log_record(store, run_id, folder, record, status)
         run = store.client.get_run(run_id)
@@ -66,10 +84,11 @@ def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status
         runs.end_run(store, run_id, "FAILED")
         raise LoggingError(
             f"Could not log to {store.name}: {without_credentials(str(error))[:300]}\n"
-            f"The results are safe in {folder / 'artifacts'}\nLog them later with: featsel log {run_id}"
+            f"The results are safe in {saved / 'artifacts'}\n"
+            f"Log them later with: featsel log {record['run_id']}"
         ) from None
-    own = workspace(record["run_id"])
-    shutil.rmtree(own / "results" if record["status"] == "partial" else own, ignore_errors=True)  # to resume
+    if run_id == record["run_id"]:  # a partial run keeps its trials, to resume
+        shutil.rmtree(own / "results" if record["status"] == "partial" else own, ignore_errors=True)
     for earlier in attempts:
         shutil.rmtree(workspace(earlier), ignore_errors=True)
     return run

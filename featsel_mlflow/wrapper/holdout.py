@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
+from featsel_mlflow.tables.columns import category_codes
+from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.folds import all_rows
-from featsel_mlflow.tables.names import find_column
+from featsel_mlflow.tables.names import as_in, find_column
 from featsel_mlflow.tables.rows import record_keys, row_keys
 from featsel_mlflow.tables.table import Table
+from featsel_mlflow.tables.types import kinds_of, typed_column, typed_frame, without_markers
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 
@@ -24,10 +27,16 @@ class TestRows(NamedTuple):
 
 
 def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, problem: Problem) -> TestRows:
-    searched, target = problem.data.table, problem.target
+    searched, target, conventions = problem.data.table, problem.target, Conventions.of(frame)
+    if not conventions.inherited:
+        conventions = Conventions.of(problem.data.source.schema).for_another()
+    frame = frame.rename(columns=as_in(frame.columns, searched.names))
     if absent := [name for name in searched.names if name not in frame.columns]:
         raise InputError(f"test_data lacks the columns {listed(absent)}.")
-    y = frame[find_column(target.name, frame.columns, "test_data")] if y is None else y
+    outcome = [find_column(target.name, frame.columns, "test_data")] if y is None else []
+    kinds = searched.kinds | dict.fromkeys(outcome, target.kind)
+    frame = without_markers(typed_frame(conventions.attach(frame[list(kinds)]), kinds))
+    y = frame[outcome[0]] if y is None else y
     values = target.encode(y).values
     known = np.flatnonzero(~np.isnan(values))
     if len(np.unique(values[known])) < 2:
@@ -40,11 +49,10 @@ def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, problem: Problem) -
 
 def shared_groups(searched: pd.DataFrame, test: pd.DataFrame, name: str | None) -> list[str]:
     """A warning, if the two tables have groups in common. That may be meant, so the rows stay."""
-    if (
-        name not in test
-        or name not in searched
-        or not (shared := test[name].isin(searched[name].dropna()).sum())
-    ):
+    if name is None or name not in test or name not in searched:
+        return []
+    column = typed_column(test[name], kinds_of(searched[[name]])[name])
+    if not (shared := np.isfinite(category_codes(column, category_codes(searched[name])[1])[0]).sum()):
         return []
     return [f"In test_data, {counted(shared, 'row')} have a searched {name!r}, so it is no test of new ones."]
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -115,8 +116,9 @@ class Objective:
                 with np.load(path) as saved:
                     return list(saved.values()), True
             arrays, draft = compute(), path.with_name(f"draft-{path.name}")
-            np.savez(draft, *arrays)
-            os.replace(draft, path)  # a killed run must not leave half a file
+            with suppress(OSError):  # a full disk need not end the search
+                np.savez(draft, *arrays)
+                os.replace(draft, path)  # a killed run must not leave half a file
             return arrays, False
 
         return self._memo.get(path, load_or_compute)

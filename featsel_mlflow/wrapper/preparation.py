@@ -10,7 +10,7 @@ from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import methods
 from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.screening.leaks import without_leaks
-from featsel_mlflow.screening.preparation import ROLES, names_a_column, prepare
+from featsel_mlflow.screening.preparation import ROLES, checked_frame, names_a_column, prepare
 from featsel_mlflow.screening.structure import find_structure, unnamed_groups
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.statistics import ColumnStatistics
@@ -55,6 +55,7 @@ def prepare_search(
         raise InputError(
             "A search requires y to be passed, but the target y is None. Name the target column."
         )
+    frame = checked_frame(frame)
     with thread_limit(settings.jobs):
         data, settings, adopted = _with_structure(frame, y, settings, groups)
         assert data.target is not None

@@ -35,7 +35,7 @@ def search():
 def folder(search, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     with warnings.catch_warnings(action="error", category=UserWarning):  # a missing glyph, for one
-        assert write_record(search.result_, folder, "abc", "table.csv") == []
+        assert write_record(search.result_, folder, "abc", "table.csv", {}) == []
     return folder / "artifacts"
 
 
@@ -97,7 +97,7 @@ def test_a_lone_column_and_a_very_deep_tree_are_drawn(tmp_path, columns):
 
 def test_a_failing_plot_loses_nothing_else(search, tmp_path, monkeypatch):
     monkeypatch.setitem(style.LOGGED, "frontier", (bool, lambda result: 1 / 0))
-    [failure] = write_record(search.result_, tmp_path, "abc", "table.csv")
+    [failure] = write_record(search.result_, tmp_path, "abc", "table.csv", {})
     assert "frontier.png" in failure and (tmp_path / "artifacts/report.html").exists()
 
 

@@ -10,6 +10,13 @@ from tests.support.tables import planted
 
 ROOT = Path(__file__).resolve().parents[2]
 QUICK = ["--model", "linear", "--thresholds", "0.9", "--trials", "4"]
+# The command, with a store that goes away just as the results are to be logged.
+UNLOGGED = """
+from featsel_mlflow import cli
+from featsel_mlflow.workflow import publishing
+publishing.log_record = None
+cli.launch()
+"""
 
 
 def checkouts_store():

@@ -39,8 +39,9 @@ def test_the_list_loads_and_equals_pythons(finished):
     assert checkouts_store() == finished.checkouts_store
 
 
-def test_loading_prints_nothing(finished):
-    assert finished.run(sys.executable, "-c", "import featsel_mlflow; featsel_mlflow.load_features()") == ""
+def test_loading_by_id_prints_nothing(finished):
+    program = f"import featsel_mlflow; featsel_mlflow.load_features('{finished.run_id}')"
+    assert finished.run(sys.executable, "-c", program) == ""
 
 
 def test_the_parent_holds_what_the_interface_promises(finished):

@@ -7,17 +7,10 @@ import tarfile
 
 import pytest
 
-from tests.support.commands import QUICK, ROOT, Project
+from tests.support.commands import QUICK, ROOT, UNLOGGED, Project
 from tests.support.tables import is_the_signal
 
 RELEASES = {"0.1.0": "3939934"}
-# The command, with a store that goes away just as the results are to be logged.
-UNLOGGED = """
-from featsel_mlflow import cli
-from featsel_mlflow.workflow import publishing
-publishing.log_record = None
-cli.launch()
-"""
 
 
 @pytest.fixture(scope="module", params=RELEASES)

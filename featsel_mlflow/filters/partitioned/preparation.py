@@ -9,14 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from featsel_mlflow.errors import InputError
+from featsel_mlflow.errors import InputError, without_credentials
+from featsel_mlflow.files.arrow import FORMATS, open_arrow
+from featsel_mlflow.files.reading import check_exists
 from featsel_mlflow.filters import job
 from featsel_mlflow.filters.partitioned import tasks
 from featsel_mlflow.filters.partitioned.statistics import PartitionedStatistics
 from featsel_mlflow.filters.partitioned.tasks import Partition
 from featsel_mlflow.parallel import dask_client
 from featsel_mlflow.settings import FilterRun
-from featsel_mlflow.tables.reading import ARROW_FORMATS, check_exists, open_arrow
 
 SAMPLE_CELLS = 10_000_000
 SAMPLE_ROWS = 100_000
@@ -56,9 +57,9 @@ def prepare_partitioned(settings: FilterRun) -> Iterator[job.Filtering]:
 
 def _partitions(settings: FilterRun) -> tuple[list[Partition], int, str]:
     """Row groups in bundles, the rows in all, and a digest of the files' own statistics."""
-    path = Path(settings.data or "").expanduser().absolute()
+    path = Path(without_credentials(settings.data or "")).expanduser().absolute()
     check_exists(path)
-    if settings.data is None or not (path.is_dir() or ARROW_FORMATS.get(path.suffix.lower()) == "parquet"):
+    if settings.data is None or not (path.is_dir() or FORMATS.get(path.suffix.lower()) == "parquet"):
         raise InputError(
             "With scheduler, the filters need a Parquet file or folder that the workers can read."
         )

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from featsel_mlflow.files.arrow import as_frame, is_unnamed_index
 from featsel_mlflow.filters.partitioned.steps import Steps
 from featsel_mlflow.settings import FileSettings
-from featsel_mlflow.tables.reading import tidy
+from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
+from featsel_mlflow.tables.types import without_markers
 
 BATCH_CELLS = 500_000
 
@@ -29,12 +31,13 @@ class Partition(NamedTuple):
         options = {
             "batch_size": max(1000, BATCH_CELLS // len(self.schema)),
             "fragment_scan_options": ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False),
+            "columns": [name for name in self.schema.names if not is_unnamed_index(name)],
             "batch_readahead": 0,
             "use_threads": False,
         }
         for row_group in self.row_groups:
             for batch in row_group.to_batches(schema=self.schema, **options):
-                yield tidy(pa.table(batch), self.settings)
+                yield without_markers(Conventions.given(self.settings).attach(as_frame(pa.table(batch))))
             pa.default_memory_pool().release_unused()  # Dask would count it, and pause the worker
 
 

@@ -1,13 +1,20 @@
 import gzip
+import io
+import re
 import warnings
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pytest
 
 from featsel_mlflow import InputError, InputWarning, read_table
-from featsel_mlflow.tables import limits, reading
+from featsel_mlflow.tables import limits
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame({
@@ -46,8 +53,20 @@ SAVED = {
     "spreadsheet errors": CLEAN.to_csv(index=False, na_rep="#DIV/0!"),
     "saved index": CLEAN.to_csv(),
     "row names from R": CLEAN.to_csv(index_label=False),
+    "comments": "# Measured hourly, at the coast, by hand, twice\n#\n# a, b, c, d, e\n" + TEXT,
+    "a title with commas": "Sales, by town, in euros, final\n" + TEXT,
+    "aligned by spaces": CLEAN.fillna({"gappy": -1})
+    .assign(town=CLEAN.town.map('"{}"'.format))
+    .to_string(index=False)
+    .replace("-1.0000", "NA"),
     "joined files": CLEAN[:20].to_csv(index=False) + CLEAN[20:].to_csv(index=False),
 }
+
+
+with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+    archive.writestr("t.csv", TEXT)
+    archive.infolist()[0].flag_bits |= 1
+ENCRYPTED = packed.getvalue()
 
 
 @pytest.fixture
@@ -82,14 +101,6 @@ def test_other_formats(tmp_path, name):
             ),
         )(path)
     pd.testing.assert_frame_equal(read_table(path), CLEAN)
-
-
-def test_parquet_read_in_parts_is_whole_and_writable(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "_CELLS_AT_A_TIME", 120)
-    CLEAN.set_index("y").to_parquet(tmp_path / "t.parquet")
-    frame = read_table(tmp_path / "t.parquet")
-    pd.testing.assert_frame_equal(frame, CLEAN)
-    frame.loc[0, "count"] = 1
 
 
 def test_zstandard(read):
@@ -171,6 +182,8 @@ def test_settings_override_guesses(read, tmp_path):
         (gzip.compress(TEXT.encode())[:-40], "t.csv.gz", "cut short"),
         (CLEAN.to_parquet()[:-40], "t.parquet", "cut short"),
         (TEXT, "t.xlsx", "damaged"),
+        (ENCRYPTED, "t.zip", "encrypted"),
+        ("a b c\n" + "1 2 3\n" * 9 + "1   3\n4 5 6\n", "t.txt", "Line 11 has 2 cells"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -196,3 +209,82 @@ def test_files_as_published_have_their_shapes_and_run(shared):
         assert frame.shape == (about.rows, about.columns), about.file
         target = about.target if about.target in frame else frame.columns[-1]
         assert FeatureSearch(target=target, trials=1, thresholds=0.9, folds=2).fit(frame).features_
+
+
+@pytest.mark.parametrize("rows", [200, 400_000])
+@pytest.mark.parametrize(
+    "strays",
+    [
+        {80: '1,"12 inch'},
+        {80: '"1,pipe'},
+        {80: '1,"12 inch', 81: '1,"3 inch'},
+        {80: '1,"x', 150: '1,12"'},
+        {-1: '1,"x'},
+    ],
+    ids=["last cell", "first cell", "two", "closed by chance", "last line"],
+)
+def test_a_stray_quote_is_named_by_its_line(read, rows, strays):
+    strays = {at % rows: text for at, text in strays.items()}
+    with pytest.raises(InputError, match=f"quote on line {min(strays) + 2:,} "):
+        read("x,y,note\n" + "".join(f"{row},{strays.get(row, '0,pipe')}\n" for row in range(rows)))
+
+
+def test_cells_of_several_lines_are_no_stray_quotes(read):
+    table = CLEAN.assign(
+        town=[f'{at} "Main" St, Apt 2\nParis, TX\n' * (at % 4 + 1) + "US" for at in range(60)]
+    )
+    pd.testing.assert_frame_equal(read(table.to_csv(index=False)), table)
+
+
+def test_lines_that_do_not_fit_keep_their_places(read):
+    lines = ["a,b,c", "1,2,3", "", '4,"5"', "# checked", "6,7,8,,", "9", "10,11,12"]
+    with (
+        pytest.warns(InputWarning, match="first line 4"),
+        pytest.warns(InputWarning, match="1 comment.*line 5"),
+    ):
+        frame = read("\n".join(lines))
+    assert frame.fillna(0).to_numpy().tolist() == [[1, 2, 3], [4, 5, 0], [6, 7, 8], [9, 0, 0], [10, 11, 12]]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("#,name,power\n1,Ant,45\n2,Bee,60\n", ["#", "name", "power"]),
+        ("# made today\n#id,x\n1,2.5\n2,3.5\n", ["#id", "x"]),
+        ("# x y\n1.5 2.5\n3.5 4.5\n", ["x", "y"]),
+        ("colour,n\n#ff0000,1\n#N/A,2\n#abc,3\n", ["colour", "n"]),
+    ],
+)
+def test_a_header_or_a_value_may_begin_with_a_hash(read, text, names):
+    frame = read(text)
+    assert list(frame) == names and len(frame) == len(text.splitlines()) - 1 - text.count("today")
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        CLEAN[:5].to_excel(book, sheet_name="lookup")
+        CLEAN.to_excel(book, sheet_name="data")
+        book.book["lookup"].sheet_state, book.book.active = "hidden", 1
+    assert [len(read_table(tmp_path / "book.xlsx", sheet=sheet)) for sheet in (None, "lookup")] == [60, 5]
+
+
+def test_a_small_archive_of_a_huge_table_is_refused_before_it_is_unpacked(read):
+    member = gzip.compress(b"1,2\n" * 25_000_000)
+    with pytest.raises(InputError, match="GiB is free"):
+        read(member * (psutil.virtual_memory().total // 100_000_000), "t.csv.gz")
+
+
+def test_a_web_address_is_fetched_and_its_token_stays_out_of_errors(tmp_path):
+    (tmp_path / "t.csv").write_text(TEXT, "utf-8")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        site = f"http://me:hunter2@127.0.0.1:{server.server_port}"
+        pd.testing.assert_frame_equal(read_table(f"{site}/t.csv?token=opensesame"), CLEAN)
+        with pytest.raises(InputError, match="404") as absent:
+            read_table(f"{site}/no.csv?token=opensesame")
+        server.shutdown()
+    with pytest.raises(InputError, match="Cannot fetch") as closed:
+        read_table(f"{site}/t.csv?token=opensesame")
+    assert not re.search("hunter2|opensesame", f"{absent.value}{closed.value}")

@@ -1,26 +1,28 @@
-"""A frame as a file, in the format that its name ends in."""
+"""A table as a file, in the format that its name ends in."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.tables.reading import ARROW_FORMATS
+from featsel_mlflow.files.arrow import FORMATS
 
 
 def is_text(path: Path) -> bool:
     return not path.suffix or bool(re.search(r"\.[ct]sv(\.(gz|bz2|xz|zip))?$", path.name.lower()))
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(table: pa.Table, path: Path) -> None:
     """Names and cells are written exactly, since a program will read them back."""
-    if ARROW_FORMATS.get(path.suffix.lower()) == "parquet":
-        frame.to_parquet(path, index=False)
-    elif path.suffix.lower() in ARROW_FORMATS:
-        frame.to_feather(path)
+    from pyarrow import feather, parquet
+
+    if form := FORMATS.get(path.suffix.lower()):
+        (parquet.write_table if form == "parquet" else feather.write_feather)(table, path)
     elif is_text(path):
+        frame = table.to_pandas(integer_object_nulls=True)
         frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name.lower() else ",")
     else:
         raise InputError(f"Cannot write {path.name}. End its name in .csv, .tsv, .parquet or .feather.")

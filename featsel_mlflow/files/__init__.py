@@ -1,0 +1,1 @@
+"""From a file to its cells, and back. What the cells mean is settled in `tables.types`."""

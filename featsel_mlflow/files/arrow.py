@@ -1,0 +1,152 @@
+"""Parquet, Feather and Delta: files that bring their own types."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featsel_mlflow.errors import InputError
+from featsel_mlflow.tables import limits
+from featsel_mlflow.tables.numerals import EXACT
+
+FORMATS = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".parq": "parquet",
+    ".feather": "feather",
+    ".arrow": "feather",
+}
+_CELLS_AT_A_TIME = 20_000_000
+
+
+def is_arrow(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in FORMATS
+
+
+def open_arrow(path: Path) -> "pa.dataset.Dataset":
+    from pyarrow import dataset
+
+    if any((folder / "_delta_log").is_dir() for folder in (path, *path.absolute().parents) if path.is_dir()):
+        return _open_delta(path)
+    if (path / ".hoodie").exists():
+        raise InputError("It is a Hudi table, whose folder also holds old rows. Export it to Parquet")
+    form = "parquet" if path.is_dir() else FORMATS.get(path.suffix.lower(), "parquet")
+    if form == "parquet":  # Spark's timestamps, which in nanoseconds would end with the year 2262
+        form = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
+    files = dataset.dataset(path, format=form)
+    if not files.files:
+        raise InputError(f"The folder {path.name} holds no Parquet file.")
+    if not path.is_dir():
+        return files
+    schema = _common_schema([file.physical_schema for file in files.get_fragments()])
+    keys = [field for field in _partition_keys(files.files, path) if field.name not in schema.names]
+    partitioning = dataset.partitioning(pa.schema(keys), flavor="hive") if keys else None
+    return dataset.dataset(
+        path, pa.schema([*schema, *keys], schema.metadata), form, partitioning=partitioning
+    )
+
+
+def read_table(path: Path) -> pa.Table:
+    source, names, index = _opened(path)
+    table = _without_index(source.to_table(names))
+    return table if index is None else table.add_column(0, index.name, pa.array(index))
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    """A few columns at a time, because decoding takes twice the memory of its result."""
+    source, names, index = _opened(path)
+    step, parts = max(1, _CELLS_AT_A_TIME // max(1, source.count_rows())), [] if index is None else [index]
+    for start in range(0, len(names), step):
+        parts.append(as_frame(source.to_table(names[start : start + step])))
+        pa.default_memory_pool().release_unused()
+    return pd.concat(parts, axis=1)
+
+
+def as_frame(table: pa.Table) -> pd.DataFrame:
+    """Whole numbers with gaps would become floats, which long ones do not survive."""
+    table, exact = _without_index(table), {}
+    for at in [at for at, field in enumerate(table.schema) if field.type in (pa.int64(), pa.uint64())]:
+        if table[at].null_count and (pc.max(pc.abs(table[at])).as_py() or 0) >= EXACT:
+            exact[table.column_names[at]] = pd.array(table[at].to_pylist())
+    return table.to_pandas(date_as_object=False).set_axis(table.column_names, axis=1).assign(**exact)
+
+
+def is_unnamed_index(name: str) -> bool:
+    return bool(re.fullmatch(r"__index_level_\d+__", name))
+
+
+def _opened(path: Path) -> tuple["pa.dataset.Dataset", list[str], pd.Series | None]:
+    """The columns to read. An index that pandas saved comes first, or without a name is left out."""
+    source = open_arrow(path)
+    rows, names = source.count_rows(), source.schema.names
+    limits.check_shape(rows, len(names))
+    limits.check_memory(rows * len(names) * 8 * 1.2, "Reading it")
+    if len(set(names)) < len(names):
+        raise InputError("Several columns have one name. Give each its own")
+    saved, index = (source.schema.pandas_metadata or {}).get("index_columns", []), None
+    for each in saved:
+        if isinstance(each, dict) and each["name"] not in (None, *names):  # a range, kept as its ends alone
+            steps = range(each["start"], each["stop"], each["step"])
+            index = pd.Series(steps, name=str(each["name"])) if len(steps) == rows else None
+    ordered = sorted(names, key=lambda name: name not in saved)
+    return source, [name for name in ordered if not is_unnamed_index(name)], index
+
+
+def _without_index(table: pa.Table) -> pa.Table:
+    if not (about := table.schema.pandas_metadata):
+        return table
+    names = set(table.column_names)
+    columns = [each for each in about["columns"] if each["field_name"] in names]
+    about |= {"index_columns": [], "column_indexes": [], "columns": columns}
+    return table.replace_schema_metadata({"pandas": json.dumps(about)})
+
+
+def _open_delta(path: Path) -> "pa.dataset.Dataset":
+    try:
+        from deltalake import DeltaTable
+        from deltalake.exceptions import DeltaError
+    except ImportError:
+        raise InputError(
+            "It is a Delta table, whose folder also holds removed rows. In the checkout, run: "
+            'pip install ".[delta]"'
+        ) from None
+    try:
+        return DeltaTable(path).to_pyarrow_dataset()
+    except DeltaError as error:
+        raise InputError(f"It is a Delta table or a part of one, and deltalake says: {error}") from None
+
+
+def _common_schema(schemas: list[pa.Schema]) -> pa.Schema:
+    """Every file's columns. One whose types have nothing in common is read as text."""
+    kinds: dict[str, dict[pa.DataType, None]] = {}
+    distinct = [each for at, each in enumerate(schemas) if not at or not each.equals(schemas[at - 1])]
+    for field in (field for schema in distinct for field in schema):
+        kinds.setdefault(field.name, {})[field.type] = None
+
+    def common(name: str) -> pa.Field:
+        try:
+            alone = [pa.schema([(name, kind)]) for kind in kinds[name]]
+            return pa.unify_schemas(alone, promote_options="permissive")[0]
+        except pa.ArrowException:
+            return pa.field(name, pa.string())
+
+    about = schemas[0].pandas_metadata
+    if about:  # the first file's pandas types need not fit the others
+        about["columns"] = [each for each in about["columns"] if len(kinds.get(each["field_name"], ())) == 1]
+    return pa.schema(map(common, kinds), about and {"pandas": json.dumps(about)})
+
+
+def _partition_keys(files: list[str], root: Path) -> list[pa.Field]:
+    """From folders such as year=2024."""
+    numbers: dict[str, bool] = {}
+    for folder in (
+        part for file in files for part in Path(file).absolute().relative_to(root.absolute()).parent.parts
+    ):
+        key, is_key, value = folder.partition("=")
+        if is_key:
+            whole = re.fullmatch(r"0|-?[1-9]\d{0,17}|__HIVE_DEFAULT_PARTITION__", value)
+            numbers[key] = numbers.get(key, True) and bool(whole)
+    return [pa.field(key, pa.int64() if whole else pa.string()) for key, whole in numbers.items()]
