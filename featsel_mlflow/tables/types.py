@@ -134,8 +134,11 @@ class Inference:
             numbers = numerals.plain_numbers(self._unmarked(pc.utf8_trim_whitespace(text)))
         if numbers is None or self._like.get(name) or (numbers[:20] % 1 > 0).any():
             return numbers
-        doubtful = self._chosen_text or np.fmax.reduce(np.abs(numbers)) >= numerals.EXACT
-        return None if doubtful or numerals.are_codes(text) else numbers
+        sizes = np.abs(numbers.astype(float))
+        if self._chosen_text or (sizes >= numerals.EXACT).any():
+            return None
+        padded = pc.binary_length(text).to_numpy() > np.log10(sizes.clip(1)) + 1 + (numbers < 0)
+        return None if padded.any() and numerals.are_codes(text) else numbers
 
     def _unmarked(self, text: Text) -> Text:
         return pc.if_else(pc.is_in(text, self._markers), None, text)
@@ -166,8 +169,9 @@ class Inference:
         found, sure = self.conventions, self._like.get(name) == "number"
         if not len(labels):
             return pd.Series(dtype=float)
+        chosen = self._chosen_text and unmarked and not sure and 5 * len(labels) <= counts.sum()
         if not fits(labels, r"\d").any():
-            flags = fits(labels, "(?i)^(true|false)$").all()
+            flags = not chosen and fits(labels, "(?i)^(true|false)$").all()
             return pd.Series(fits(labels, "(?i)^t"), dtype="boolean") if flags else None
         readings = date_readings(labels.to_pandas().mask(fits(labels, numerals.NO_VALUE)))
         if len(readings) == 1:
@@ -182,8 +186,7 @@ class Inference:
                 "month first. Write its dates as YYYY-MM-DD."
             )
             return None
-        repeated = self._chosen_text and unmarked and 5 * len(labels) <= counts.sum()
-        if not sure and (numerals.are_codes(labels) or (repeated and fits(labels, r"^-?\d+$").all())):
+        if not sure and (numerals.are_codes(labels) or (chosen and fits(labels, r"^-?\d+$").all())):
             return None
         return numerals.parse_numbers(name, labels, counts, found.decimal or found.usual_decimal, sure)
 
