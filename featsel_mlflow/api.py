@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from featsel_mlflow.errors import warn
 from featsel_mlflow.filters.base import Selector
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
 from featsel_mlflow.sources import read_like
 from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column
+from featsel_mlflow.tables.weights import check_not_weights
 from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.search import rank_once, run_search
 
@@ -23,7 +25,7 @@ class FeatureSearch(SearchSettings, Selector):
     """The whole job, untracked. It takes the settings of `featsel run`, under the same names.
 
     Here `model` may also be an estimator, `metric` a scorer, `folds` a splitter or a list of
-    splits, and `test_data` a frame with the target in it or a pair (X, y). `sampler` is an
+    splits, and `test_data` a frame with the target in it, (X, y) or (X, y, weights). `sampler` is an
     Optuna sampler for the parameters `threshold`, `ranker` and `size`; a seeded TPE if absent.
 
     Fitted attributes: `features_`, `decisions_`, `trials_`, `study_`, `importances_`,
@@ -33,15 +35,20 @@ class FeatureSearch(SearchSettings, Selector):
 
     sampler: Any = None
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Without `y`, the `target` setting names a column of `X`."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Without `y`, the `target` setting names a column of `X`. No split cuts across `groups`."""
         given = self.get_params(deep=False)
         sampler = given.pop("sampler")
         settings = checked(SearchSettings(**given))
         X, held = self._split_target(X)
         frame, y = self._read(X, held if y is None else y)
         groups = None if groups is None else as_series(groups, X, "groups")
-        search = prepare_search(frame, y, settings, groups, _test_table(settings.test_data, frame))
+        weights = None if sample_weight is None else as_series(sample_weight, X, "sample_weight")
+        if groups is not None:
+            check_not_weights(groups)
+        search = prepare_search(
+            Given(frame, y, groups, weights), settings, _test_table(settings.test_data, frame)
+        )
         self.result_ = result = run_search(search, sampler)
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
         for message in result.warnings + stopped:
@@ -97,24 +104,30 @@ class FeatureSearch(SearchSettings, Selector):
         return tags
 
 
-def rank_features(X: Any, y: Any, ranker: str, k: int, **settings: Any) -> list[str]:
+def rank_features(
+    X: Any, y: Any, ranker: str, k: int, *, sample_weight: Any = None, **settings: Any
+) -> list[str]:
     """The first `k` columns by any one ranker, best first, with no search over sizes or thresholds.
 
     `settings` are those of `FeatureSearch`, such as `model`, `metric`, `folds`, `group` and `keep`.
     """
-    frame = as_frame(X)
-    search = prepare_search(frame, as_series(y, X), checked(SearchSettings(rankers=[ranker], **settings)))
+    weights = None if sample_weight is None else as_series(sample_weight, X, "sample_weight")
+    given = Given(as_frame(X), as_series(y, X), None, weights)
+    search = prepare_search(given, checked(SearchSettings(rankers=[ranker], **settings)))
     names, notes = rank_once(search, parsed("k", k, positive_count))
     for message in [*search.warnings, *notes]:
         warn(message)
     return names
 
 
-def _test_table(test_data: Any, searched: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series | None] | None:
+def _test_table(test_data: Any, searched: pd.DataFrame) -> Given | None:
     if test_data is None:
         return None
     if isinstance(test_data, str | os.PathLike):
-        return read_like(test_data, searched), None
+        return Given(read_like(test_data, searched))
     if isinstance(test_data, tuple | list):
-        return as_frame(test_data[0]), as_series(test_data[1], test_data[0])
-    return as_frame(test_data), None
+        X, y, *weights = test_data
+        return Given(
+            as_frame(X), as_series(y, X), None, as_series(weights[0], X, "weights") if weights else None
+        )
+    return Given(as_frame(test_data))

@@ -1,9 +1,11 @@
 """Threads. Kernels, BLAS and LightGBM all release the GIL, so no data is ever copied to a worker."""
 
 import os
+import sys
+import warnings
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, wraps
 from threading import Lock
@@ -62,6 +64,18 @@ def in_slices(work: Callable[[slice], object], count: int, cells_each: int) -> N
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """MLflow's autologging makes no run of the fits inside, and the warning filters come back as they were.
+
+    scikit-learn changes the filters in each fit, which on several threads leaves them changed.
+    """
+    autologging: Any = sys.modules.get("mlflow.utils.autologging_utils")
+    is_on = autologging and not getattr(autologging, "_AUTOLOGGING_GLOBALLY_DISABLED", False)
+    with warnings.catch_warnings(), autologging.disable_autologging() if is_on else nullcontext():
+        yield
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Every setting, declared once for `MLproject`, the command line and Python."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -89,6 +91,14 @@ def _gap(value: Any) -> str | float:
     return float(number(0)(value))
 
 
+def _json_object(value: Any) -> dict[str, Any]:
+    with suppress(ValueError):
+        value = json.loads(value) if isinstance(value, str) else value
+    if not isinstance(value, dict):
+        raise InputError(f"""It must be a JSON object, such as {{"max_depth": 4}}, not {value!r}.""")
+    return value
+
+
 def _decimal(value: Any) -> str:
     return "," if one_of("comma", "point", ",", ".")(value) in ("comma", ",") else "."
 
@@ -126,6 +136,11 @@ class SearchSettings(CommonSettings):
     gap: Any = setting(
         None, "the time between a fold's training and test rows: 30d for dates, or a number", _gap
     )
+    weight: str | None = setting(None, "a column of row weights")
+    exposure: str | None = setting(None, "a column of time or amount at risk; the target becomes a rate")
+    blocks: Names = setting(
+        None, "glob patterns, separated by commas; the columns of one stay or go together"
+    )
     test_data: Any = setting(None, "a second table, used only to score the final list")
     thresholds: Sequence[float] = setting(
         (0.99, 0.95, 0.9, 0.8, 0.7, 0.5),
@@ -136,7 +151,10 @@ class SearchSettings(CommonSettings):
         ("elimination", "jmi", "mid", "mutual_information"), "rankings that the search may use", several(str)
     )
     model: Any = setting("lightgbm", "lightgbm, random_forest, linear, or module:name of an estimator")
-    metric: Any = setting(None, "a scikit-learn scorer name; roc_auc or r2 if absent")
+    model_params: Any = setting(None, "the model's parameters, as a JSON object", _json_object)
+    metric: Any = setting(
+        None, "a scikit-learn scorer name, poisson, gamma or tweedie; roc_auc or r2 if absent"
+    )
     tolerance: float | None = setting(
         None, "take the shortest list that scores within this of the best, in the metric's units", number(0)
     )
@@ -212,6 +230,8 @@ def checked(settings: Settings) -> Settings:
 
 def as_text(value: Any) -> str:
     """A setting as it is typed on the command line."""
+    if isinstance(value, dict):
+        return json.dumps(value, default=repr)
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return "" if value is None else str(value)

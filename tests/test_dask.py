@@ -5,6 +5,7 @@ import pytest
 from featsel_mlflow import FeatureSearch, InputError
 from featsel_mlflow.filters import job
 from featsel_mlflow.filters.partitioned import preparation
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import FilterRun, SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.search import run_search
@@ -93,11 +94,24 @@ def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
                 done.extend(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
                 servers.kill(cluster.workers[0])
 
-        search = prepare_search(frame, None, checked(SearchSettings(target="y", scheduler=cluster.address)))
+        search = prepare_search(Given(frame), checked(SearchSettings(target="y", scheduler=cluster.address)))
         result = run_search(search, on_trial=kill_one)
     assert len(done) == 2 and min(done) > 0
     assert result.features == local.features_
     pd.testing.assert_frame_equal(result.trials, local.trials_)
+
+
+def test_weights_exposure_blocks_and_a_model_of_frames_give_the_local_result(cluster):
+    frame = planted().assign(
+        w=lambda t: np.exp(t.n3), years=np.linspace(0.5, 1, 400), plan=list("abcd") * 100
+    )
+    own = {"weight": "w", "exposure": "years", "blocks": "n[01]", "model_params": {"n_estimators": 9}}
+    own |= {"target": "y", "trials": 3, "thresholds": 0.9, "test_data": frame.assign(a=frame.a + 0.1)}
+    spread, local = (
+        FeatureSearch(scheduler=address, **own).fit(frame) for address in (cluster.address, None)
+    )
+    pd.testing.assert_frame_equal(spread.trials_, local.trials_)
+    assert spread.test_score_ == local.test_score_
 
 
 def test_an_absent_scheduler_is_named():

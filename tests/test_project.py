@@ -77,6 +77,7 @@ def test_documented_commands_and_snippets_run(page, project):
             "groups_and_time",
             r"(?s)'group': 'patient'}: \['dose'\].*R² 0\.[78].*'time': 'day'}: \['price'\], R² 0\.[1-4]",
         ),
+        ("insurance", r"(?s)Chosen: \['driver_age', 'power', 'region_\*'\].*explains 1\d\.\d%"),
         ("pipeline", r"AUC 0\.99"),
     ],
 )

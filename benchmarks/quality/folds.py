@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from benchmarks import output
 from benchmarks.quality import tables
 from featsel_mlflow import FeatureSearch
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
 
@@ -65,7 +66,7 @@ def adoptions():
     output.header("Table", "Adopted", "All checks before the search")
     for name, about in tables.sources().query("package == ''").iterrows():
         frame, start = tables.read(name), time.perf_counter()
-        search = prepare_search(frame, None, checked(SearchSettings(target=about.target, drop=about.leaks)))
+        search = prepare_search(Given(frame), checked(SearchSettings(target=about.target, drop=about.leaks)))
         output.row(name, search.adopted.partition(". ")[0], output.seconds(time.perf_counter() - start))
 
 

@@ -11,7 +11,7 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.tables.frames import as_frame, as_series, has_names
+from featsel_mlflow.tables.frames import as_frame, as_series, check_dense, has_names
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -30,6 +30,7 @@ class Selector(SelectorMixin, BaseEstimator):
         return chosen.to_numpy() if as_array else chosen
 
     def _read(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series | None]:
+        check_dense(X)
         if not hasattr(X, "columns"):
             X = check_array(X, dtype=None, ensure_all_finite=False)
         frame = as_frame(X)

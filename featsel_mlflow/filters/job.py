@@ -17,7 +17,7 @@ from featsel_mlflow.filters.selection import (
 from featsel_mlflow.filters.substitutes import near_copies
 from featsel_mlflow.measures.linkage import Tree
 from featsel_mlflow.screening.leaks import without_leaks
-from featsel_mlflow.screening.preparation import checked_frame, prepare
+from featsel_mlflow.screening.preparation import Given, checked_frame, prepare
 from featsel_mlflow.settings import FilterSettings
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Dataset
@@ -49,7 +49,7 @@ def resolve_criterion(settings: FilterSettings) -> str | None:
 def prepare_filter(frame: pd.DataFrame, settings: FilterSettings) -> Filtering:
     criterion = resolve_criterion(settings)
     data = prepare(
-        checked_frame(frame), None, settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1]))
+        Given(checked_frame(frame)), settings, most_rows=max(10_000, MOST_CELLS // max(1, frame.shape[1]))
     )
     if data.table.rows < 3:
         raise InputError(f"Too few rows: {data.table.rows}, and a correlation needs 3.")

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from featsel_mlflow.measures.association import Associations, chi_squared, explained_variance
 from featsel_mlflow.measures.moments import mean_and_variance
 from featsel_mlflow.measures.neighbours import Neighbours
-from featsel_mlflow.parallel import in_slices, threads
+from featsel_mlflow.parallel import in_slices, threads, undisturbed
 from featsel_mlflow.statistics import ColumnStatistics
 
 FOREST_ROWS = 5000
@@ -98,7 +98,8 @@ def forest_importance(statistics: ColumnStatistics) -> np.ndarray:
         n_jobs=threads(),
         random_state=statistics.seed,
     )
-    forest.fit(standard.T, statistics.target.values[rows])
+    with undisturbed():
+        forest.fit(standard.T, statistics.target.values[rows])
     return np.asarray(forest.feature_importances_[statistics.name_ranks()])
 
 

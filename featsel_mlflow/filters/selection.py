@@ -45,6 +45,16 @@ class Selection:
     notes: list[str]
     partial: str | None = None  # why the work stopped early
 
+    @property
+    def kept(self) -> pd.DataFrame:
+        """The decisions on what was kept, with a block as one row under its pattern."""
+        kept = self.decisions[self.decisions.kept].assign(first=lambda rows: rows.feature)
+        return (
+            kept.assign(feature=kept.block.fillna(kept.feature)).drop_duplicates("feature")
+            if "block" in kept
+            else kept
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class FilterResult(Selection):
@@ -94,6 +104,8 @@ def plain_settings(settings: CommonSettings, **resolved: Any) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple) and all(isinstance(each, str | float | int) for each in value):
             return list(value)
+        if isinstance(value, dict):
+            return {str(key): plain(each) for key, each in value.items()}
         if isinstance(value, str):
             return without_credentials(value)
         if value is None or isinstance(value, float | int):

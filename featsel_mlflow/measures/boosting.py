@@ -19,6 +19,7 @@ def boost(
     bins: np.ndarray,
     kinds: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     train: np.ndarray,
     logistic: bool,
     trees: int,
@@ -28,10 +29,10 @@ def boost(
     # The best of many cuts gains about this much more by luck than a flag's only cut.
     luck = np.where(kinds == CATEGORY, 2 / np.pi * (bins - 2).clip(0), 0.8 * np.log((bins - 1).clip(1)))
     starts = np.append(0, np.cumsum(bins)).astype(np.uint32)
-    mean = y[train].mean()
+    mean = np.average(y[train], weights=weights[train])
     margins = np.full(len(y), np.log((mean + 1e-9) / (1 - mean + 1e-9)) if logistic else mean)
     credit = np.zeros(len(bins))
-    _boost(codes, starts, kinds, luck, y, train, logistic, trees, leaf_rows, margins, credit)
+    _boost(codes, starts, kinds, luck, y, weights, train, logistic, trees, leaf_rows, margins, credit)
     return margins, credit
 
 
@@ -42,6 +43,7 @@ def _boost(
     kinds: np.ndarray,
     luck: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     train: np.ndarray,
     logistic: bool,
     trees: int,
@@ -57,9 +59,9 @@ def _boost(
         totals[0], squares = 0, 0.0
         for row in train:
             fitted = 1 / (1 + np.exp(-margins[row])) if logistic else margins[row]
-            slopes[row] = complex(y[row] - fitted, fitted * (1 - fitted) if logistic else 1.0)
+            slopes[row] = weights[row] * complex(y[row] - fitted, fitted * (1 - fitted) if logistic else 1.0)
             totals[0] += slopes[row]
-            squares += (y[row] - fitted) ** 2
+            squares += (weights[row] * (y[row] - fitted)) ** 2
         noise, least = squares / totals[0].imag, (leaf_rows - 1e-6) * totals[0].imag / len(train)
         _fill(histograms[0], codes, starts, train, slopes)
         parent = new = 0

@@ -49,7 +49,7 @@ def _templates() -> Environment:
 
 
 def _summary(result: Selection, most: int) -> dict[str, Any]:
-    chosen = result.decisions[result.decisions.kept]
+    chosen = result.kept
     measure = next(
         (name for name in ("permutation_importance", "score", "mutual_information") if name in chosen), None
     )
@@ -67,6 +67,7 @@ def _summary(result: Selection, most: int) -> dict[str, Any]:
         "verdict": summary.verdict(result),
         "cautions": summary.cautions(result),
         "chosen": chosen.head(most).to_dict("records"),
+        "kept": len(chosen),
         "measure": measure,
     }
 
@@ -78,6 +79,7 @@ def _script_data(result: Selection) -> dict[str, Any]:
     decisions = result.decisions[["feature", "kept", "stage", "reason", "replaced_by"]].astype(object)
     return {
         "leaves": structure.leaves,
+        "kept": result.kept.feature.tolist(),
         "links": (np.floor((structure.links + ROUNDING) * 1e4) / 1e4).tolist(),
         "floor": structure.floor,
         "places": places.tolist(),

@@ -31,7 +31,7 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     names = np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
     clusters = _cluster_numbers(structure.links, cut)
-    kept = pd.Index(names).isin(result.features)
+    kept = pd.Index(names).isin(result.kept.feature)
     large = len(names) > LABELLED_LEAVES
     title = (
         f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
@@ -249,7 +249,7 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
         format=PercentFormatter(1) if percent else None,
     )
     for below in (False, True):
-        style.write_rows(axes, texts, matrix.index.isin(result.features), 7.5, below)
+        style.write_rows(axes, texts, matrix.index.isin(result.kept.feature), 7.5, below)
     part = f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
     axes.set_title(
         f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"), size=10

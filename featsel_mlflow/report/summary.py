@@ -100,7 +100,7 @@ def verdict(result: Selection) -> list[str]:
         low, high = map(scale.text, ends)
         lines.append(
             f"Cross-validated {scale.label} {chosen}, against a baseline of {baseline} with all "
-            f"{len(result.structure.leaves):,} usable columns."
+            f"{result.usable:,} usable columns."
         )
         lines.append(f"Expect {scale.text(estimate.score)} on new rows (95% interval {low} to {high}).")
         if result.test:

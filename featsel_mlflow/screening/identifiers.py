@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ _ID_NAME = re.compile(
 )
 
 
-def screen(table: Table, forced: set[str]) -> list[Decision]:
-    """One decision for each column to set aside. Forced columns always stay."""
+def screen(table: Table, forced: set[str], blocks: Collection[str]) -> list[Decision]:
+    """One decision for each column to set aside. Forced ones stay, as do a block's harmless ones."""
     present = table.rows - np.isnan(table.values).sum(axis=1)
     varies = np.fmin.reduce(table.values, axis=1) < np.fmax.reduce(table.values, axis=1)
     head = table.values[:, :50]
@@ -35,8 +36,8 @@ def screen(table: Table, forced: set[str]) -> list[Decision]:
             reason = _unusable_text(table, column)
         elif maybe_whole[column] and name not in table.dates:
             reason = _numbering(name, table.values[column])
-        original = name if reason else originals.setdefault(_content(table, column), name)
-        if name in forced:
+        original = name if reason or name in blocks else originals.setdefault(_content(table, column), name)
+        if name in forced or (name in blocks and reason in (None, "empty", "constant")):
             continue
         if reason:
             decisions.append(Decision(name, "screen", reason))

@@ -1,25 +1,27 @@
 """From the user's frame and settings to a `Dataset`."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.screening.identifiers import screen
-from featsel_mlflow.settings import CommonSettings, seconds
+from featsel_mlflow.settings import CommonSettings, Names, seconds
 from featsel_mlflow.tables import limits, rows
 from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category
 from featsel_mlflow.tables.conventions import Conventions
-from featsel_mlflow.tables.dataset import Dataset, Source, strata
+from featsel_mlflow.tables.dataset import Dataset, Source
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.frames import column_names
-from featsel_mlflow.tables.names import find_column, match_columns
+from featsel_mlflow.tables.names import find_column, match_columns, patterns_of
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
 from featsel_mlflow.tables.types import typed_column, typed_frame
+from featsel_mlflow.tables.weights import weighted
 
-ROLES = ("group", "time")
+ROLES = ("group", "time", "weight", "exposure")
 
 
 def checked_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -30,60 +32,67 @@ def checked_frame(frame: pd.DataFrame) -> pd.DataFrame:
     return typed_frame(frame)
 
 
-def prepare(
-    frame: pd.DataFrame,
-    y: pd.Series | None,
-    settings: CommonSettings,
-    most_rows: int,
-    groups: pd.Series | None = None,
-) -> Dataset:
-    """Screen a typed frame, sampling it down to `most_rows`. Without `y`, `target` names a column."""
+class Given(NamedTuple):
+    """A typed frame, and what Python can pass beside it."""
+
+    frame: pd.DataFrame
+    y: pd.Series | None = None  # or else `target` names a column
+    groups: pd.Series | None = None
+    weights: pd.Series | None = None
+
+
+def prepare(given: Given, settings: CommonSettings, most_rows: int) -> Dataset:
+    """Screen the columns, and sample the rows down to `most_rows`."""
+    frame, y, groups, weights = given
     if y is None and settings.target is not None:
         name = find_column(settings.target, column_names(frame), "target")
         y, frame = frame[name], frame.drop(columns=name)
-    target = None if y is None else Target.from_series(y, settings.task)
-    if target and target.name in Conventions.of(frame).lost_na and np.isnan(target.values).any():
-        raise InputError(
-            f"Many rows of the target {target.name!r} say NA. If that means missing, read the file with "
-            "missing=NA. If it is a class, name another marker, such as missing=NULL."
-        )
-    roles, forced, decisions = _roles(frame, settings, target)
-    group = frame[roles["group"]] if "group" in roles else groups
-    group_codes = None if group is None else _group_codes(group)
-    times, gap = (
-        _times(frame[roles["time"]], getattr(settings, "gap", None)) if "time" in roles else (None, 0)
-    )
+    target = None if y is None else _target(y, settings.task, frame)
+    roles, forced, blocks, decisions = _roles(frame, settings, target)
+    if "weight" in roles and weights is not None:
+        raise InputError("Both weight and sample_weight are given. Leave one out.")
+    column = {role: frame[name] for role, name in roles.items()}
+    target = target and weighted(target, column.get("weight", weights), column.get("exposure"))
+    group_codes = None if (group := column.get("group", groups)) is None else _group_codes(group)
+    times, gap = _times(column["time"], getattr(settings, "gap", None)) if "time" in roles else (None, 0)
 
     known = np.arange(len(frame)) if target is None else np.flatnonzero(~np.isnan(target.values))
     notes = []
     if len(known) < len(frame):
-        notes.append(f"Set aside {counted(len(frame) - len(known), 'row')} without a target.")
+        lacking = "a target or a weight" if target and target.weights is not None else "a target"
+        notes.append(f"Set aside {counted(len(frame) - len(known), 'row')} without {lacking}.")
     keys = rows.frame_keys(frame)
     if y is not None:
         keys += rows.frame_keys(typed_frame(y.to_frame("y"))) * np.uint64(3)
     source = Source(
         list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
     )
+    target = target and target.take(known)
     if len(known) > most_rows:
-        known = known[rows.sample_rows(keys[known], strata(target, len(frame))[known], most_rows)]
+        sample, target = rows.sample_rows(keys[known], target, most_rows)
+        known = known[sample]
 
     limits.check_memory(3 * 8 * len(known) * frame.shape[1], "Preparing the table")
     candidates = frame.drop(columns=[decision.feature for decision in decisions])
     table = Table.from_frame(candidates if len(known) == len(frame) else candidates.iloc[known])
+    group_codes, times = (None if each is None else each[known] for each in (group_codes, times))
     data = Dataset(
-        source,
-        table,
-        target.take(known) if target else None,
-        None if group_codes is None else group_codes[known],
-        None if times is None else times[known],
-        known,
-        frozenset(forced),
-        decisions,
-        gap,
-    ).without(screen(table, forced))
+        source, table, target, group_codes, times, known, frozenset(forced), decisions, gap, blocks
+    )
+    data = data.without(screen(table, forced, blocks))
     del table
-    outcome = data.target.values if data.target else None
-    return data.take(rows.canonical_order(data.table.values, data.groups, data.times, outcome))
+    outcome = (target.weights, target.values) if target else ()
+    return data.take(rows.canonical_order(data.table.values, data.groups, data.times, *outcome))
+
+
+def _target(y: pd.Series, task: str | None, frame: pd.DataFrame) -> Target:
+    target = Target.from_series(y, task)
+    if target.name in Conventions.of(frame).lost_na and np.isnan(target.values).any():
+        raise InputError(
+            f"Many rows of the target {target.name!r} say NA. If that means missing, read the file with "
+            "missing=NA. If it is a class, name another marker, such as missing=NULL."
+        )
+    return target
 
 
 def names_a_column(setting: str | None, names: Collection[str]) -> bool:
@@ -93,8 +102,8 @@ def names_a_column(setting: str | None, names: Collection[str]) -> bool:
 
 def _roles(
     frame: pd.DataFrame, settings: CommonSettings, target: Target | None
-) -> tuple[dict[str, str], set[str], list[Decision]]:
-    """The group and time columns, the forced columns, and those that the settings leave out."""
+) -> tuple[dict[str, str], set[str], dict[str, str], list[Decision]]:
+    """The column of each role, the forced ones, those in blocks, and those that the settings leave out."""
     names = dict.fromkeys(column_names(frame))
     if not names:
         raise InputError("The table has no column besides the target. Is its delimiter unusual?")
@@ -106,11 +115,24 @@ def _roles(
     dropped = match_columns(settings.drop, {**names, target.name: None} if target else names, "drop")
     if both := forced & dropped:
         raise InputError(f"Both keep and drop name {listed(sorted(both))}. Take it out of one.")
+    blocks = _blocks(getattr(settings, "blocks", None), names, dropped | set(roles.values()))
+    forced |= {name for name, block in blocks.items() if block in {blocks.get(each) for each in forced}}
     if settings.max_features is not None and len(forced) > settings.max_features:
         raise InputError(f"keep names {len(forced)} columns, more than max_features={settings.max_features}.")
     reasons = {name: "named in drop" for name in dropped if name in names}
     reasons |= {name: f"the {role} column" for role, name in roles.items() if name not in forced}
-    return roles, forced, [Decision(name, "settings", why) for name, why in sorted(reasons.items())]
+    return roles, forced, blocks, [Decision(name, "settings", why) for name, why in sorted(reasons.items())]
+
+
+def _blocks(given: Names, names: Collection[str], left_out: set[str]) -> dict[str, str]:
+    blocks: dict[str, str] = {}
+    for pattern in patterns_of(given, names):
+        for name in sorted(match_columns([pattern], names, "blocks") - left_out):
+            if blocks.setdefault(name, pattern) != pattern:
+                raise InputError(
+                    f"{name!r} is in two blocks, {blocks[name]} and {pattern}. Narrow one of them."
+                )
+    return blocks
 
 
 def _group_codes(column: pd.Series) -> np.ndarray:

@@ -74,7 +74,9 @@ class StricterFolds:
                 errors[split.test] = ((truth[split.test] - predictions) ** 2).sum(axis=1)
 
         in_slices(measure, len(folds.splits), 10**6)
-        return errors / truth.var(axis=0).sum(), folds.units
+        weights = np.ones(len(errors)) if data.target.weights is None else data.target.weights
+        variance = weights @ ((truth - data.target.mean) ** 2).sum(axis=1) / len(errors)
+        return errors * weights / variance, folds.units
 
 
 def _with(data: Dataset, role: str, values: np.ndarray) -> Dataset:

@@ -101,7 +101,11 @@ def _distinct_rows(data: Dataset) -> Dataset:
 
 
 def _with_columns_set_aside(data: Dataset, frame: pd.DataFrame) -> Table:
-    aside = sorted(each.feature for each in data.decisions if each.replaced_by is None)
+    aside = sorted(
+        each.feature
+        for each in data.decisions
+        if not each.replaced_by and not each.reason.endswith(" column")
+    )
     return data.table.beside(Table.from_frame(frame[aside].iloc[data.origins])) if aside else data.table
 
 

@@ -1,6 +1,6 @@
 """The usable columns with their target, groups and times, in an order that ignores the file's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,7 @@ class Dataset:
     forced_names: frozenset[str]
     decisions: list[Decision]  # for the columns set aside
     gap: float = 0.0  # between a fold's training and test rows, in the units of `times`
+    blocks: dict[str, str] = field(default_factory=dict)  # the pattern of each column that is in one
 
     @property
     def forced(self) -> np.ndarray:
@@ -61,10 +62,3 @@ class Dataset:
             raise InputError(f"No usable column is left ({reasons}). Use keep to force one in.")
         unchanged = np.array_equal(usable, np.arange(len(names)))
         return replace(self, table=self.table if unchanged else self.table.take(usable), decisions=decided)
-
-    def strata(self) -> np.ndarray:
-        return strata(self.target, self.table.rows)
-
-
-def strata(target: Target | None, count: int) -> np.ndarray:
-    return target.values if target and target.classify else np.zeros(count)

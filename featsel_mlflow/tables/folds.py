@@ -136,7 +136,7 @@ def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
         else:
             place, splits = np.full(data.source.rows, -1), folds
             place[data.origins] = np.arange(len(order))
-        return [Split(*(np.sort(place[side][place[side] >= 0]) for side in split)) for split in splits]
+        return [Split(*(place[side][place[side] >= 0] for side in split)) for split in splits]
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"The splitter or splits in folds do not fit this table: {error}") from error
 

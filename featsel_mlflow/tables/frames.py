@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from featsel_mlflow.errors import InputError, listed
 
@@ -12,8 +13,17 @@ def has_names(X: Any) -> bool:
     return hasattr(X, "columns") and pd.Index(X.columns).inferred_type == "string"
 
 
+def check_dense(X: Any) -> None:
+    if issparse(X):
+        raise InputError(
+            "Sparse matrices are not supported, because ranks and correlations need every cell. Pass "
+            "X.toarray(), after dropping the rarest columns if that would not fit in memory."
+        )
+
+
 def as_frame(X: Any) -> pd.DataFrame:
     """A pandas frame from a pandas or Polars frame or an array. Unnamed columns become x0, x1…"""
+    check_dense(X)
     frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
     frame.attrs = X.attrs if isinstance(X, pd.DataFrame) else {}  # how `read_table` read it
     if frame.columns.inferred_type in ("mixed", "mixed-integer") and frame.columns.nlevels == 1:

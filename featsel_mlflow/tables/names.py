@@ -1,6 +1,7 @@
 """Finding the columns that a user means."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
@@ -23,13 +24,8 @@ def find_column(name: object, names: Collection[str], role: str) -> str:
 
 def match_columns(patterns: Names, names: Collection[str], role: str) -> set[str]:
     """Columns by name or glob pattern. An exact name wins, even with a comma or bracket in it."""
-    if patterns is None:
-        return set()
-    if isinstance(patterns, str):
-        whole = patterns in names
-        patterns = [patterns] if whole else next(csv.reader([patterns], skipinitialspace=True), [])
     matched: set[str] = set()
-    for pattern in filter(None, map(str, patterns)):
+    for pattern in patterns_of(patterns, names):
         globbed = [] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
         matched.update(globbed or [find_column(pattern, names, role)])
     return matched
@@ -54,3 +50,14 @@ def unique_names(names: list[str]) -> list[str]:
         taken.add(unique)
         out.append(unique)
     return out
+
+
+def plain_names(names: Iterable[object]) -> list[str]:
+    """Without the characters that LightGBM and XGBoost refuse."""
+    return unique_names([re.sub(r"""[\s,:"\[\]{}<]""", "_", str(name).strip()) for name in names])
+
+
+def patterns_of(given: Names, names: Collection[str]) -> list[str]:
+    if isinstance(given, str):
+        given = [given] if given in names else next(csv.reader([given], skipinitialspace=True), [])
+    return list(filter(None, map(str, () if given is None else given)))

@@ -43,7 +43,9 @@ def plain_numbers(text: Text) -> np.ndarray | None:
 
 def are_codes(text: Text) -> bool:
     """Digits that a number would not keep: leading zeros, or more than 64 bits hold."""
-    return bool(fits(text, r"^\s*(0\d+|\d{20,}|9[2-9]\d{17})\s*$").any() and not fits(text, r"\d[.,]\d").any())
+    return bool(
+        fits(text, r"^\s*(0\d+|\d{20,}|9[2-9]\d{17})\s*$").any() and not fits(text, r"\d[.,]\d").any()
+    )
 
 
 def decimal_mark(texts: list[Text]) -> str | None:

@@ -21,6 +21,8 @@ class Target:
     name: str
     values: np.ndarray
     classes: np.ndarray | None
+    weights: np.ndarray | None = None  # of the rows
+    exposure: np.ndarray | None = None  # if `values` are rates
 
     @property
     def classify(self) -> bool:
@@ -51,12 +53,13 @@ class Target:
         return (self.values[:, None] == self.codes).astype(float) if self.classify else self.values
 
     @cached_property
-    def shares(self) -> np.ndarray:
-        """Of each class."""
-        return np.asarray(self.truth.mean(axis=0))
+    def mean(self) -> np.ndarray:
+        """The best guess without any column: the mean, or each class's share."""
+        return np.asarray(np.average(self.truth, axis=0, weights=self.weights))
 
     def take(self, rows: np.ndarray) -> "Target":
-        return replace(self, values=self.values[rows])
+        weights, exposure = (None if each is None else each[rows] for each in (self.weights, self.exposure))
+        return replace(self, values=self.values[rows], weights=weights, exposure=exposure)
 
     @classmethod
     def from_series(cls, y: pd.Series, task: str | None = None) -> "Target":
@@ -86,12 +89,17 @@ class Target:
         if self.classes is None:
             if is_category(y.dtype):
                 raise InputError(f"The target {self.name!r} holds text in the second table.")
-            return replace(self, values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan))
+            return replace(
+                self,
+                weights=None,
+                exposure=None,
+                values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan),
+            )
         fold = _folding(self.classes.tolist())
         codes = pd.Index(map(fold, self.classes.tolist())).get_indexer(y.astype(object).map(fold))
         if strict and (new := y[(codes < 0) & y.notna() & ~y.isin(MISSING)].unique()).size:
             raise InputError(f"The second table has classes that the first lacks: {listed(new)}.")
-        return replace(self, values=np.where(codes < 0, np.nan, codes))
+        return replace(self, weights=None, exposure=None, values=np.where(codes < 0, np.nan, codes))
 
     def _check(self) -> None:
         known = self.values[~np.isnan(self.values)]

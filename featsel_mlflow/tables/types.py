@@ -49,7 +49,13 @@ def typed_frame(frame: pd.DataFrame, like: Kinds | None = None, as_given: bool =
         name: getattr(each, "array", each) for name, each in (columns | inference.columns(texts)).items()
     }
     typed = pd.concat([frame.drop(columns=names), pd.DataFrame(arrays, frame.index)], axis=1)[frame.columns]
-    return long_numbers_as_labels(inference.conventions.attach(typed), like)
+    # A pipeline may pick its text by the type that the user gave it.
+    own = {
+        name: frame[name].dtype
+        for name in texts
+        if is_category(typed[name].dtype) and frame[name].dtype in (object, "string")
+    }
+    return long_numbers_as_labels(inference.conventions.attach(typed.astype(own) if own else typed), like)
 
 
 def typed_column(column: pd.Series, kind: Kind | None = None) -> pd.Series:

@@ -17,6 +17,7 @@ from featsel_mlflow.filters.partitioned.preparation import prepare_partitioned
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.report.summary import Scale
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import FilterRun, SearchRun
 from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.workflow import terminal, workspace
@@ -38,8 +39,8 @@ def search_job(settings: SearchRun) -> int:
                 "Name the column to predict with target. To select without one, use the filter entry point."
             )
         with _collected_warnings("In test_data: ") as test_cautions:
-            test = (sources.read_like(settings.test_data, frame), None) if settings.test_data else None
-        search = prepare_search(frame, None, resolved, test=test)
+            test = Given(sources.read_like(settings.test_data, frame)) if settings.test_data else None
+        search = prepare_search(Given(frame), resolved, test)
     del frame
     search = replace(search, warnings=cautions + test_cautions + search.warnings)
     fingerprint = search.problem.data.source.fingerprint

@@ -58,7 +58,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
                 )
             )
             error = standard_error(winner.difference(baseline)) * np.sqrt(
-                scored.data.table.rows / len(rows.y)
+                scored.data.table.rows / rows.table.rows
             )
             contradicted = test.baseline - test.chosen > (rule.tolerance or 0) + max(
                 CLEARLY * error, 2 * SMALL_LOSS * rule.unit
@@ -69,11 +69,11 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
             figures = figures.join(importances.of_choice(chosen, representatives))
             reliance = find_reliance(study, workers) if beats_chance else None
 
-    names, clusters = whole.table.names, _clusters(whole, chosen)
+    names, clusters = whole.features.names, _clusters(whole, chosen)
     thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]
     return SearchResult(
         features=decisions.feature[decisions.kept].tolist(),
-        decisions=decisions.join(figures, on="feature"),
+        decisions=_with_figures(decisions, figures, data.blocks),
         clusters=replaced_columns(decisions),
         threshold=chosen.recipe.threshold,
         ranker=chosen.recipe.ranker,
@@ -88,6 +88,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         notes=_notes(search, [whole, *folds], bool(confirmed)),
         partial=partial,
         metric=problem.metric.name,
+        usable=data.table.width,
         cv=Scores(winner.score, baseline.score if baseline.role == "baseline" else np.nan),
         test=test,
         contradicted=bool(contradicted),
@@ -97,7 +98,10 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         safe=bool(rule.safe(winner.difference(baseline))[MEASURED]),
         study=study.optuna_study,
         trials=trials,
-        lists={trial.number: data.table.in_file_order(trial.columns) for trial in study.complete},
+        lists={
+            trial.number: data.table.in_file_order(whole.features.columns(trial.columns))
+            for trial in study.complete
+        },
         importances=across,
         representatives=pd.DataFrame(
             {each: names[whole.representatives(each)] for each in thresholds}, names
@@ -125,6 +129,13 @@ def _estimate(
     return Estimate(score, low, high), beats_chance
 
 
+def _with_figures(decisions: pd.DataFrame, figures: pd.DataFrame, blocks: dict[str, str]) -> pd.DataFrame:
+    """Each column of a block has the block's figures."""
+    block = decisions.feature.map(blocks).where(decisions.stage != "screen")
+    decisions = decisions.assign(block=block) if blocks else decisions
+    return decisions.join(figures.reindex(block.fillna(decisions.feature)).set_axis(decisions.index))
+
+
 def _clusters(whole: Fold, chosen: Trial) -> np.ndarray:
     return whole.tree().cut(chosen.recipe.threshold or SUBSTITUTE)
 
@@ -137,7 +148,7 @@ def _column_figures(whole: Fold, chosen: Trial) -> pd.DataFrame:
         "stability": frequencies(chosen.lists, statistics.everything),
         "cluster_stability": frequencies(chosen.lists, clusters)[clusters],
     }
-    return pd.DataFrame(figures, whole.table.names)
+    return pd.DataFrame(figures, whole.features.names)
 
 
 def _notes(search: Search, folds: list[Fold], confirmed: bool) -> list[str]:

@@ -11,8 +11,9 @@ from featsel_mlflow.parallel import Memo, remembered
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.folds import Split, make_folds
-from featsel_mlflow.wrapper.models import Model
+from featsel_mlflow.tables.weights import apart_from_exposure, thinned
 from featsel_mlflow.wrapper.models.fitting import Fit, Problem
+from featsel_mlflow.wrapper.models.protocol import Fitted, Model
 from featsel_mlflow.wrapper.models.proxy import ProxyFit
 from featsel_mlflow.wrapper.models.workers import Workers
 
@@ -22,7 +23,7 @@ COPY = 0.99
 
 
 class Fold:
-    """A split without test rows stands for the final refit on all rows."""
+    """A split without test rows stands for the final refit on all rows. A block counts as one column."""
 
     def __init__(
         self,
@@ -35,15 +36,18 @@ class Fold:
     ):
         self.problem, self.split, self.settings, self.pooled = problem, split, settings, pooled
         self._workers, self._statistics = workers, statistics
-        self.table, self.forced = problem.data.table, problem.data.forced
+        self.features, self.forced = problem.features, problem.features.forced
+        self._models: dict[bytes, Fitted] = {}
         self.notes: set[str] = set()  # what the user should know about the rankings
         self.memo = Memo()
 
     @remembered
     def statistics(self) -> ColumnStatistics:
-        rows = self.split.train
+        rows = thinned(self.problem.target, self.split.train)
         return self._statistics or ColumnStatistics(
-            self.table.take(rows=rows), self.problem.target.take(rows), seed=self.settings.seed
+            self.features.stand_ins(rows),
+            apart_from_exposure(self.problem.target.take(rows)),
+            seed=self.settings.seed,
         )
 
     @remembered
@@ -68,7 +72,7 @@ class Fold:
         if not len(self.split.test):
             return clustering.tree_to_draw(statistics, method, floor)
         tree = clustering.grow_tree(statistics, method, floor)
-        if not self.table.levels.any():
+        if not statistics.table.levels.any():
             statistics.release_associations(method)
         return tree
 
@@ -76,14 +80,16 @@ class Fold:
     def representatives(self, threshold: float | None) -> np.ndarray:
         """For each column, the one that stands for it at this threshold."""
         if threshold is None:
-            return np.arange(self.table.width)
+            return np.arange(len(self.features.names))
         labels, method = self.tree().cut(threshold), self.settings.correlation
-        return clustering.choose_representatives(self.statistics(), method, labels, "relevance", self.forced)
+        staying = np.union1d(self.forced, self.features.mixed).astype(int)
+        return clustering.choose_representatives(self.statistics(), method, labels, "relevance", staying)
 
     @remembered
     def candidates(self, threshold: float | None) -> np.ndarray:
         """The representatives that a ranker may pick from."""
-        return contenders(self.statistics(), np.unique(self.representatives(threshold)), self.forced)
+        single = contenders(self.statistics(), np.unique(self.representatives(threshold)), self.forced)
+        return np.union1d(single, np.setdiff1d(self.features.mixed, self.forced)).astype(int)
 
     def rank(self, candidates: np.ndarray, count: int, method: str) -> np.ndarray:
         """The best candidates by a filter, to go with the forced columns."""
@@ -93,12 +99,31 @@ class Fold:
         return ranking.columns[len(self.forced) :]
 
     def fit(self, columns: np.ndarray, model: Model | None = None) -> Fit:
-        """The same columns are never fitted twice, in whatever order they come."""
-        chosen, columns = model or self.problem.model, np.sort(columns)
-        return self.memo.get(
-            (chosen, columns.tobytes()),
-            lambda: self._workers.fit(self.problem, chosen, self.split, columns, self.pooled),
-        )
+        """The same columns are not fitted twice, in whatever order they come."""
+        columns = np.sort(columns)
+
+        def fit() -> Fit:
+            fitted, found = self._fit(columns, model)
+            if model is None:
+                self._models[columns.tobytes()] = fitted
+            return found
+
+        return self.memo.get((model, columns.tobytes()), fit)
+
+    def model(self, columns: np.ndarray) -> Fitted:
+        """Fitted again if it has been let go."""
+        self.fit(columns)
+        if (key := np.sort(columns).tobytes()) not in self._models:
+            self._models[key] = self._fit(np.sort(columns))[0]
+        return self._models[key]
+
+    def keep_models(self, lists: list[np.ndarray]) -> None:
+        """Let go of all others."""
+        for key in {*self._models} - {np.sort(columns).tobytes() for columns in lists}:
+            del self._models[key]
+
+    def _fit(self, columns: np.ndarray, model: Model | None = None) -> tuple[Fitted, Fit]:
+        return self._workers.fit(self.problem, model or self.problem.model, self.split, columns, self.pooled)
 
     def fit_proxy(self, columns: np.ndarray) -> ProxyFit:
         self._workers.check_stop()
@@ -110,9 +135,7 @@ class Fold:
     @remembered
     def score(self, columns: frozenset[int]) -> float:
         """Without keeping the model, for searches that fit thousands."""
-        return self._workers.fit(
-            self.problem, self.problem.model, self.split, np.array(sorted(columns))
-        ).score
+        return self._fit(np.array(sorted(columns)))[1].score
 
     @remembered
     def inner_folds(self) -> "list[Fold]":
@@ -120,7 +143,7 @@ class Fold:
         splits = make_folds(self.problem.data.take(rows), INNER_FOLDS, self.settings.seed).splits
         splits = [Split(rows[train], rows[test]) for train, test in splits]
         scorable = [
-            split for split in splits if self.problem.metric.can_score(self.problem.target, split.test)
+            split for split in splits if self.problem.metric.can_score(self.problem.target.take(split.test))
         ]
         if not scorable:
             raise InputError(f"A fold has too few rows to score {self.problem.metric.name} within it.")

@@ -1,19 +1,22 @@
 """The user's `test_data`: rows that only score the final list."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
+from featsel_mlflow.screening.preparation import Given, names_a_column
+from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.columns import category_codes
 from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.folds import all_rows
 from featsel_mlflow.tables.names import as_in, find_column
 from featsel_mlflow.tables.rows import record_keys, row_keys
 from featsel_mlflow.tables.table import Table
-from featsel_mlflow.tables.types import kinds_of, typed_column, typed_frame, without_markers
+from featsel_mlflow.tables.target import Target
+from featsel_mlflow.tables.types import Kind, kinds_of, typed_column, typed_frame, without_markers
+from featsel_mlflow.tables.weights import weighted
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 
@@ -22,28 +25,41 @@ COARSE = 0.05  # where this share of rows match by chance, a match is no proof o
 
 class TestRows(NamedTuple):
     table: Table
-    y: np.ndarray
+    y: Target
     warnings: list[str]
 
 
-def read_test_rows(frame: pd.DataFrame, y: pd.Series | None, problem: Problem) -> TestRows:
+def read_test_rows(given: Given, problem: Problem, settings: SearchSettings) -> TestRows:
+    frame, y, _, weights = given
     searched, target, conventions = problem.data.table, problem.target, Conventions.of(frame)
     if not conventions.inherited:
         conventions = Conventions.of(problem.data.source.schema).for_another()
-    frame = frame.rename(columns=as_in(frame.columns, searched.names))
-    if absent := [name for name in searched.names if name not in frame.columns]:
+    roles = {
+        role: name
+        for role in ("weight", "exposure")
+        if names_a_column(name := getattr(settings, role), problem.data.source.names)
+    }
+    kinds: dict[str, Kind] = {**searched.kinds, **dict.fromkeys(roles.values(), "number")}
+    frame = frame.rename(columns=as_in(frame.columns, kinds))
+    if absent := [name for name in kinds if name not in frame.columns]:
         raise InputError(f"test_data lacks the columns {listed(absent)}.")
     outcome = [find_column(target.name, frame.columns, "test_data")] if y is None else []
-    kinds = searched.kinds | dict.fromkeys(outcome, target.kind)
+    kinds |= dict.fromkeys(outcome, target.kind)
     frame = without_markers(typed_frame(conventions.attach(frame[list(kinds)]), kinds))
-    y = frame[outcome[0]] if y is None else y
-    values = target.encode(y).values
-    known = np.flatnonzero(~np.isnan(values))
-    if len(np.unique(values[known])) < 2:
+    column = {role: frame[name] for role, name in roles.items()}
+    truth = target.encode(frame[outcome[0]] if y is None else y)
+    if len(np.unique(truth.values[~np.isnan(truth.values)])) < 2:
         raise InputError(f"In test_data, the target {target.name!r} does not vary, so no score is defined.")
+    try:
+        truth = weighted(truth, column.get("weight", weights), column.get("exposure"))
+    except InputError as error:
+        raise InputError(f"In test_data: {error}") from None
+    known = np.flatnonzero(~np.isnan(truth.values))
     table = Table.from_frame(frame[list(searched.names)].iloc[known], like=searched)
-    test = _without_copies(TestRows(table, values[known], []), problem)
-    problem.metric.check(replace(target, values=test.y), "test_data")
+    test = _without_copies(TestRows(table, truth.take(known), []), problem)
+    problem.metric.check(test.y, "test_data")
+    if target.weights is not None and truth.weights is None:
+        test.warnings.append("test_data has no weights, so its rows count alike. Give it as (X, y, weights).")
     return test
 
 
@@ -60,26 +76,25 @@ def shared_groups(searched: pd.DataFrame, test: pd.DataFrame, name: str | None) 
 def _without_copies(test: TestRows, problem: Problem) -> TestRows:
     """Rows also match by chance, about as often as the searched rows match each other."""
     searched = problem.data.table.values
-    ours, theirs = record_keys(searched, problem.target.values), record_keys(test.table.values, test.y)
+    ours, theirs = record_keys(searched, problem.target.values), record_keys(test.table.values, test.y.values)
     copies = np.isin(theirs, ours)
     chance = pd.Index(ours).duplicated(keep=False).mean()
     error = np.sqrt((chance + 1 / len(ours)) * (1 - chance) * (1 / len(theirs) + 2 / len(ours)))
     if copies.mean() <= chance + 3 * error:
         return test
     repeated = f"test_data repeats {counted(copies.sum(), 'row')} of the table that is searched"
-    if len(np.unique(test.y[~copies])) < 2:
+    if len(np.unique(test.y.values[~copies])) < 2:
         raise InputError(f"{repeated}, which leaves nothing to test on. Give it a file of other rows.")
     other_target = np.isin(row_keys(test.table.values), row_keys(searched)) & ~copies
     if max(chance, other_target.mean()) > COARSE:
         return test._replace(warnings=[f"{repeated}, more than chance explains. Its score may be too high."])
     new = np.flatnonzero(~copies)
     return TestRows(
-        test.table.take(rows=new), test.y[new], [f"{repeated}. Only its other {len(new):,} are scored."]
+        test.table.take(rows=new), test.y.take(new), [f"{repeated}. Only its other {len(new):,} are scored."]
     )
 
 
 def test_score(problem: Problem, workers: Workers, columns: np.ndarray, test: TestRows) -> float:
     """Of the model fitted on all of the problem's rows."""
-    columns = np.sort(columns)
-    fit = workers.fit(problem, problem.model, all_rows(problem.data), columns)
-    return problem.metric.score(fit.model, test.table.values[columns].T, test.y)
+    model, _ = workers.fit(problem, problem.model, all_rows(problem.data), np.sort(columns))
+    return problem.metric.score(model, test.table.values[problem.features.columns(columns)].T, test.y)

@@ -50,7 +50,7 @@ class Importances:
 
         def own(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
             fold, columns = pair
-            if (weights := fold.fit(columns).model.importances) is None:
+            if (weights := fold.fit(columns).importances) is None:
                 return np.full(width, np.nan)
             return np.bincount(representatives[columns], weights / (weights.sum() or 1), width)
 
@@ -62,7 +62,8 @@ class Importances:
 
         def permuted(pool: list[tuple[Fold, np.ndarray]]) -> np.ndarray:
             groups = [
-                [np.flatnonzero(representatives[columns] == each) for each in leading] for _, columns in pool
+                [np.flatnonzero(representatives[fold.features.owners(columns)] == each) for each in leading]
+                for fold, columns in pool
             ]
             return _pooled_losses(pool, groups) if pool[0][0].pooled else self._losses(*pool[0], groups[0])
 
@@ -71,7 +72,7 @@ class Importances:
         losses = np.reshape(self._workers.map(permuted, pools), (len(models), -1, len(leading)))
         for kind, some in zip(KINDS, losses, strict=False):
             measured[kind][:, leading] = some
-        figures = {"feature": self._whole.table.names[trial.columns]}
+        figures = {"feature": self._whole.features.names[trial.columns]}
         for kind, values in measured.items():
             figures[kind] = mean = defined_mean(values[:, trial.columns])
             figures[f"{kind}_std"] = np.sqrt(defined_mean((values[:, trial.columns] - mean) ** 2))
@@ -90,8 +91,8 @@ class Importances:
 
 
 def _shuffled_scores(fold: Fold, columns: np.ndarray, groups: list[np.ndarray]) -> Iterator[float]:
-    problem, model, rows = fold.problem, fold.fit(columns).model, _held_out(fold)
-    X, y = problem.matrix(rows, columns), problem.target.values[rows]
+    problem, model, rows = fold.problem, fold.model(columns), _held_out(fold)
+    X, y = problem.matrix(rows, columns), problem.target.take(rows)
     shuffle = np.random.default_rng(fold.settings.seed).permutation(len(rows))
     at_once = int(np.clip(_CELLS_AT_ONCE // X.size, 1, len(groups)))
     versions = np.repeat(X[:, None], at_once, axis=1)
@@ -111,10 +112,10 @@ def _pooled_losses(pool: list[tuple[Fold, np.ndarray]], groups: list[list[np.nda
     for (fold, columns), own in zip(pool, groups, strict=True):
         X, shuffled = (problem.matrix(rows, columns) for rows in (fold.split.test, donors[fold.split.test]))
         versions = (
-            np.where(np.isin(np.arange(len(columns)), group), shuffled, X) for group in [columns[:0], *own]
+            np.where(np.isin(np.arange(X.shape[1]), group), shuffled, X) for group in [columns[:0], *own]
         )
-        predictions.append([fold.fit(columns).model.predict(version) for version in versions])
-    y = np.concatenate([problem.target.values[fold.split.test] for fold, _ in pool])
+        predictions.append([fold.model(columns).predict(version) for version in versions])
+    y = problem.target.take(np.concatenate([fold.split.test for fold, _ in pool]))
     scores = [
         problem.metric.of_predictions(y, np.concatenate(each)) for each in zip(*predictions, strict=True)
     ]
@@ -128,7 +129,7 @@ def _held_out(fold: Fold) -> np.ndarray:
     if target.classify:
         rarest = np.unique(target.values[rows], return_counts=True)[1].min()
         count = max(count, RAREST_ROWS * len(rows) // rarest)
-    if len(rows) <= count:
+    if len(rows) <= count or target.weights is not None:
         return rows
     some = rows[np.argsort(target.values[rows], kind="stable")][
         (2 * np.arange(count) + 1) * len(rows) // (2 * count)

@@ -15,10 +15,10 @@ from featsel_mlflow.wrapper import bootstrap, selection
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.fitting import Problem
-from featsel_mlflow.wrapper.models.weighted import are_probabilities, brier_skill
+from featsel_mlflow.wrapper.models.weighted import are_probabilities, brier_skill, with_weights
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.rankers import MOST_PICKS, RANKERS
-from featsel_mlflow.wrapper.trial import Recipe, Step
+from featsel_mlflow.wrapper.trial import Recipe, Step, Trial
 
 CHECKPOINT = "step-"  # the start of each saved file's name
 
@@ -48,7 +48,7 @@ class Objective:
         with_proxy = self.priced and isinstance(problem.model, Boosting) and squared_loss_will_do
         self.proxy_steps = len(self.folds) if with_proxy else 0
         self.steps = self.proxy_steps + len(self.folds)
-        self.pooled = folds.pooled
+        self.pooled, self._most_columns = folds.pooled, settings.max_features or np.inf
         draw = bootstrap.row_weights if problem.metric.weighted or self.pooled else bootstrap.fold_weights
         self._weights = dict(zip(self.folds, draw(folds, settings.seed), strict=True))
 
@@ -80,13 +80,17 @@ class Objective:
         weights = np.concatenate([self._weights[fold] for fold in lists])
         if fits[0].predictions is None:
             return weights * fits[0].score, np.empty(0)
-        y = np.concatenate([target.values[fold.split.test] for fold in lists])
+        y = target.take(np.concatenate([fold.split.test for fold in lists]))
         predictions = np.concatenate([fit.predictions for fit in fits])
         by_row = weights.ndim == 2  # or else by fold
-        rows, factor = (weights, np.ones(1)) if by_row else (np.ones((len(y), 1), np.uint8), weights)
-        score, skill = metric.under_weights(y, predictions, rows), np.empty(0)
-        if self.priced and metric.named and are_probabilities(predictions):
-            skill = factor * brier_skill(y, predictions, rows, target.shares)
+        draws, factor = (
+            (weights, np.ones(1)) if by_row else (np.ones((len(predictions), 1), np.uint8), weights)
+        )
+        score, skill = metric.of_draws(y, predictions, draws), np.empty(0)
+        if self.priced and metric.named and fits[0].probabilities is not None:
+            chances = np.concatenate([fit.probabilities for fit in fits])
+            if are_probabilities(chances):
+                skill = factor * brier_skill(y.values, chances, with_weights(draws, y.weights), target.mean)
         return factor * score, skill
 
     def _select(self, fold: Fold, recipe: Recipe) -> np.ndarray:
@@ -95,13 +99,27 @@ class Objective:
         if ranker is None or size is None:
             return np.unique(fold.representatives(threshold))
         candidates = fold.candidates(threshold)
+        room = self._most_columns - fold.features.sizes[fold.forced].sum()
+        candidates = candidates[fold.features.sizes[candidates] <= room]
         count = min(size - len(fold.forced), len(candidates), MOST_PICKS.get(ranker, size))
         if count <= 0:
             return fold.forced
         depth = count if ranker in MOST_PICKS else len(candidates)  # the others rank all at one cost
         key = (fold, ranker, depth, candidates.tobytes())
         ranking = self._memo.get(key, lambda: RANKERS[ranker](fold, candidates, depth))
-        return np.concatenate([fold.forced, ranking[:count]]).astype(int)
+        picks = list(fold.forced)
+        for pick in ranking:
+            if len(picks) == len(fold.forced) + count:
+                break
+            if fold.features.sizes[pick] <= room:  # a block may be too large for `max_features`
+                picks.append(pick)
+                room -= fold.features.sizes[pick]
+        return np.array(picks, int)
+
+    def keep_models(self, trials: list[Trial]) -> None:
+        for at, fold in enumerate(self.folds):
+            fold.keep_models([trial.lists[at] for trial in trials if at < len(trial.lists)])
+        self.whole.keep_models([])
 
     def _saved(
         self, recipe: Recipe, name: str, compute: Callable[[], list[np.ndarray]]

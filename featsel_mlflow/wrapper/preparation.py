@@ -2,26 +2,29 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters import methods
-from featsel_mlflow.parallel import thread_limit
+from featsel_mlflow.parallel import thread_limit, undisturbed
 from featsel_mlflow.screening.leaks import without_leaks
-from featsel_mlflow.screening.preparation import ROLES, checked_frame, names_a_column, prepare
+from featsel_mlflow.screening.preparation import ROLES, Given, checked_frame, names_a_column, prepare
 from featsel_mlflow.screening.structure import find_structure, unnamed_groups
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Dataset
+from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.folds import Folds, Split, check_splittable
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper import holdout, sampling
 from featsel_mlflow.wrapper.models import make_model
 from featsel_mlflow.wrapper.models.boosting import Boosting
+from featsel_mlflow.wrapper.models.estimators import Estimator
 from featsel_mlflow.wrapper.models.fitting import Problem
-from featsel_mlflow.wrapper.models.metrics import make_metric
+from featsel_mlflow.wrapper.models.metrics import is_deviance, make_metric
+from featsel_mlflow.wrapper.models.protocol import Columns, Model
 from featsel_mlflow.wrapper.rankers import RANKERS
 
 QUICK_ROUNDS = 25
@@ -42,42 +45,38 @@ class Search:
     warnings: list[str]
 
 
-def prepare_search(
-    frame: pd.DataFrame,
-    y: pd.Series | None,
-    settings: SearchSettings,
-    groups: pd.Series | None = None,
-    test: tuple[pd.DataFrame, pd.Series | None] | None = None,
-) -> Search:
-    rankers = dict.fromkeys(methods.method_name(name, list(RANKERS), "ranker") for name in settings.rankers)
-    settings = replace(settings, rankers=tuple(rankers))
-    if y is None and settings.target is None:
+def prepare_search(given: Given, settings: SearchSettings, test: Given | None = None) -> Search:
+    settings = _resolved(settings)
+    if given.y is None and settings.target is None:
         raise InputError(
             "A search requires y to be passed, but the target y is None. Name the target column."
         )
-    frame = checked_frame(frame)
-    with thread_limit(settings.jobs):
-        data, settings, adopted = _with_structure(frame, y, settings, groups)
+    given = given._replace(frame=checked_frame(given.frame))
+    with thread_limit(settings.jobs), undisturbed():
+        data, settings, adopted = _with_structure(given, settings)
         assert data.target is not None
         metric = make_metric(settings.metric, data.target)
-        model = make_model(settings.model, data.target, metric.name, settings.seed)
-        data, statistics, warnings = without_leaks(data, settings.seed)
-    for ranker in rankers:
+        model = make_model(settings, data, metric)
+        data, statistics, warnings = without_leaks(_used_by(model, data), settings.seed)
+    for ranker in settings.rankers:
         methods.check_method(ranker, data.table, has_target=True)
     whole, test_rows = Problem(data, metric, model), None
+    if (smallest := whole.features.sizes.min()) > (settings.max_features or smallest):
+        raise InputError(f"The smallest block has {smallest} columns, more than max_features allows.")
     problem, rest = (
         sampling.divide(whole, settings.seed) if isinstance(settings.folds, int) else (whole, None)
     )
     if test is not None:
-        test_rows = holdout.read_test_rows(*test, whole)
-        warnings += test_rows.warnings + holdout.shared_groups(frame, test[0], settings.group)
+        test_rows = holdout.read_test_rows(test, whole, settings)
+        warnings += test_rows.warnings + holdout.shared_groups(given.frame, test.frame, settings.group)
     folds = problem.folds(settings.folds, settings.seed)
+    as_screened = problem is whole and not data.blocks and whole.target.weights is None
     return Search(
         settings=settings,
         problem=problem,
         folds=folds,
         chance=problem.chance(folds),
-        statistics=statistics if problem is whole else None,
+        statistics=statistics if as_screened else None,
         rest=rest,
         test=test_rows,
         adopted=adopted,
@@ -85,18 +84,35 @@ def prepare_search(
     )
 
 
-def _with_structure(
-    frame: pd.DataFrame, y: pd.Series | None, settings: SearchSettings, groups: pd.Series | None
-) -> tuple[Dataset, SearchSettings, str]:
+def _resolved(settings: SearchSettings) -> SearchSettings:
+    """A rate or a deviance is a regression, even of a few whole numbers."""
+    rankers = dict.fromkeys(methods.method_name(name, list(RANKERS), "ranker") for name in settings.rankers)
+    exposed = str(settings.exposure).lower() != "none"
+    if exposed and settings.task == "classification":
+        raise InputError("With exposure the target is a rate, so the task cannot be classification.")
+    metric = "poisson" if exposed and settings.metric is None else settings.metric
+    task = settings.task or ("regression" if exposed or is_deviance(metric) else None)
+    return replace(settings, rankers=tuple(rankers), metric=metric, task=task)
+
+
+def _used_by(model: Model, data: Dataset) -> Dataset:
+    unused = model.framing.unused(model.template) if isinstance(model, Estimator) and model.framing else set()
+    unused = (unused & set(data.table.names)) - data.forced_names - data.blocks.keys()
+    return data.without(
+        [Decision(name, "screen", "not picked by any step of the model") for name in sorted(unused)]
+    )
+
+
+def _with_structure(given: Given, settings: SearchSettings) -> tuple[Dataset, SearchSettings, str]:
     """The data and the settings as if the user had named what was found, and why it was adopted."""
-    own_splits, seed = not isinstance(settings.folds, int), settings.seed
+    frame, own_splits, seed = given.frame, not isinstance(settings.folds, int), settings.seed
     most_rows = (
         len(frame) if own_splits else (1 + sampling.CONFIRMING_FACTOR) * sampling.search_rows(frame.shape[1])
     )
-    data, adopted = prepare(frame, y, settings, most_rows, groups), ""
+    data, adopted = prepare(given, settings, most_rows), ""
     assert data.target is not None
     check_splittable(data.target)
-    unnamed = {"group": settings.group is None and groups is None, "time": settings.time is None}
+    unnamed = {"group": settings.group is None and given.groups is None, "time": settings.time is None}
     roles = [role for role, is_open in unnamed.items() if is_open and not own_splits]
     if found := find_structure(data, frame, roles, partial(_quick_predictions, seed=seed), seed):
         suspect, adopted = found.suspect, found.reason
@@ -105,7 +121,7 @@ def _with_structure(
         else:
             settings = _naming(settings, suspect.role, suspect.column)
             try:
-                data = prepare(frame, y, settings, most_rows, groups)
+                data = prepare(given, settings, most_rows)
             except InputError as error:
                 raise InputError(f"{adopted} {error}") from None
     for role in ROLES:
@@ -117,11 +133,14 @@ def _with_structure(
 
 
 def _naming(settings: SearchSettings, role: str, column: str) -> SearchSettings:
-    return replace(settings, group=column) if role == "group" else replace(settings, time=column)
+    named: dict[str, Any] = {role: column}
+    return replace(settings, **named)
 
 
 def _quick_predictions(data: Dataset, split: Split, seed: int) -> np.ndarray:
     assert data.target is not None
     X, y = data.table.values.T, data.target.values
     model = Boosting(data.target.class_count, len(y), seed, "", QUICK_ROUNDS)
-    return model.fit(X[split.train], data.table.levels, y[split.train]).predict(X[split.test])
+    return model.fit(X[split.train], Columns.of(data.table), data.target.take(split.train)).predict(
+        X[split.test]
+    )

@@ -48,6 +48,7 @@ def find_reliance(study: Study, workers: Workers) -> Reliance | None:
 def _gain_and_credit(fold: Fold, columns: np.ndarray) -> tuple[float, np.ndarray]:
     """The squared error that the proxy saves on the test rows, and each column's credit."""
     target, fit = fold.problem.target, fold.fit_proxy(columns)
-    train, test = (target.truth[rows] for rows in fold.split)
-    saved = ((test - train.mean(axis=0)) ** 2).sum() - ((test - fit.predictions) ** 2).sum()
+    guess, test = target.take(fold.split.train).mean, target.take(fold.split.test)
+    saved = ((test.truth - guess) ** 2 - (test.truth - fit.predictions) ** 2).reshape(len(test.values), -1)
+    saved = np.average(saved.sum(axis=1), weights=test.weights)
     return float(saved), fit.credit

@@ -27,6 +27,7 @@ class Reliance(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class SearchResult(Selection):
     metric: str
+    usable: int  # columns
     adopted: str  # why the folds follow a group, a time or copies that the user did not name
     reliance: Reliance | None
     cv: Scores

@@ -8,7 +8,7 @@ import numpy as np
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.folds import joined
-from featsel_mlflow.tables.rows import RARE_ROWS, record_ids, sample_rows
+from featsel_mlflow.tables.rows import RARE_ROWS, record_ids, sample_rows, strata
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.objective import Objective
@@ -31,34 +31,34 @@ def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
 
     The two share no record, no group and no period. With few groups there is nothing to confirm on.
     """
-    data, strata = problem.data, problem.data.strata()
-    runner_up = np.sort(np.bincount(strata.astype(int)))[-2:][0]
+    data, target = problem.data, problem.target
+    runner_up = np.sort(np.bincount(strata(target, data.table.rows).astype(int)))[-2:][0]
     size = max(search_rows(data.table.width), RARE_ROWS * data.table.rows // runner_up)
     if data.table.rows <= 2 * size:
         return problem, None
     units = joined(record_ids(data.table.values, problem.target.values), data.groups)
     may_choose, may_confirm = np.ones((2, len(units)), bool)
-    if data.groups is not None and units.max() >= LEAST_GROUPS:
+    # A sample takes the heavy rows first, so with weights the two sides are drawn beforehand too.
+    if (data.groups is not None or target.weights is not None) and units.max() >= LEAST_GROUPS:
         may_choose = np.random.default_rng(seed).permutation(units.max() + 1)[units] % 2 == 0
         may_confirm = ~may_choose
     if data.times is not None:
         may_confirm &= data.times > np.median(data.times) + data.gap
         may_choose &= data.times <= np.median(data.times)
 
-    def part(rows: np.ndarray) -> Problem:
-        return replace(problem, data=data.take(np.sort(rows)))
+    def sample(rows: np.ndarray) -> tuple[np.ndarray, Problem]:
+        taken, weighted = sample_rows(rows, target.take(rows), size)  # the rows are in hash order
+        part = replace(data.take(rows[taken]), target=weighted).take(np.argsort(taken))
+        return rows[taken], replace(problem, data=part)
 
-    def sample(rows: np.ndarray) -> np.ndarray:
-        return np.asarray(rows[sample_rows(rows, strata[rows], size)])  # they are in hash order
-
-    chosen = sample(np.flatnonzero(may_choose))
     with suppress(InputError):  # a side may have too few moments, or too few of a class
+        chosen, choosing = sample(np.flatnonzero(may_choose))
         if len(rest := np.flatnonzero(may_confirm & ~np.isin(units, units[chosen]))) >= len(chosen) / 2:
-            sides = part(chosen), part(rest)
+            sides = choosing, replace(problem, data=data.take(rest))
             for side in sides:
                 side.folds(CONFIRMING_FOLDS, seed)
             return sides
-    return part(sample(np.arange(len(units)))), None
+    return sample(np.arange(len(units)))[1], None
 
 
 def confirm(study: Study, rest: Problem, settings: SearchSettings, workers: Workers) -> list[Trial]:

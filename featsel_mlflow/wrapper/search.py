@@ -74,4 +74,5 @@ def rank_once(search: Search, k: int) -> tuple[list[str], set[str]]:
             picks = elimination.eliminate(whole, candidates, count, sizes)
         else:
             picks = RANKERS[name](whole, candidates, count)
-    return whole.table.names[np.append(whole.forced, picks)].tolist(), whole.notes
+    columns = [whole.features.columns(np.array([each])) for each in np.append(whole.forced, picks)]
+    return search.problem.data.table.names[np.concatenate(columns)].tolist(), whole.notes

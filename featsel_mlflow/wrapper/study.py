@@ -53,10 +53,10 @@ class Study:
         self.trials: list[Trial] = []
         self._asked: list[optuna.Trial] = []
         self._proposals = PROPOSALS if settings.trials is None else settings.trials
-        data = objective.problem.data
-        self._width = data.table.width
+        self._features = features = objective.problem.features
+        self._width = len(features.names)
         self._sizes = range(
-            max(1, len(data.forced)), min(self._width - 1, settings.max_features or self._width) + 1
+            max(1, len(features.forced)), min(self._width - 1, settings.max_features or self._width) + 1
         )
         with _quiet():
             self.optuna_study = optuna.create_study(
@@ -86,7 +86,8 @@ class Study:
 
     def run(self) -> None:
         """The first trials give a list within `max_features` at once, in case the search is stopped."""
-        limited = [self._on_path(self._sizes[-1])] if self.settings.max_features in self._sizes else []
+        too_many = self._sizes and self._features.sizes.sum() > (self.settings.max_features or np.inf)
+        limited = [self._on_path(self._sizes[-1])] if too_many else []
         sweep = [Recipe(), *limited, *map(Recipe, sorted(self.settings.thresholds, reverse=True))]
         self._run(sweep, unpruned=sweep)
         if not self._sizes:
@@ -134,7 +135,7 @@ class Study:
         """Each other ranker at the size to beat, without the near-copies that the sweep could spare."""
         sweep = [trial for trial in self.complete if trial.role != "ranked"]
         threshold = max(sweep, key=lambda trial: trial.score).recipe.threshold if sweep else None
-        size = min(choose(self.rule, self.complete).size, self._sizes[-1])
+        size = min(choose(self.rule, self.complete).length, self._sizes[-1])
         return [Recipe(threshold, ranker, size) for ranker in self.settings.rankers[1:]]
 
     def _shorter(self) -> list[Recipe]:
@@ -142,21 +143,21 @@ class Study:
         chosen = choose(self.rule, self.complete)
         kind = chosen.recipe.threshold, chosen.recipe.ranker or self.settings.rankers[0]
         sizes = [trial.recipe.size or 0 for trial in self.trials if trial.recipe[:2] == kind]
-        below = max((size for size in sizes if size < chosen.size), default=chosen.size // 2)
-        worthwhile = chosen.size - below > RESOLUTION * chosen.size and chosen.size <= PATH[-1]
-        return [Recipe(*kind, (below + chosen.size) // 2)] if worthwhile else []
+        below = max((size for size in sizes if size < chosen.length), default=chosen.length // 2)
+        worthwhile = chosen.length - below > RESOLUTION * chosen.length and chosen.length <= PATH[-1]
+        return [Recipe(*kind, (below + chosen.length) // 2)] if worthwhile else []
 
     def _between(self) -> list[Recipe]:
         """Lists to score in full although the proxy sees no gain: it misses weak columns, and fine detail."""
         chosen, recipes = choose(self.rule, self.complete), []
         path = sorted(
-            (trial for trial in self.complete if not trial.challenger), key=lambda trial: trial.size
+            (trial for trial in self.complete if not trial.challenger), key=lambda trial: trial.length
         )
         for short, long in pairwise(path):
-            doublings = np.log2(long.size / short.size)
+            doublings = np.log2(long.length / short.length)
             gains = doublings > 1 and long.score - short.score > PRICE * self.rule.unit * doublings
             if chosen in (short, long) and (gains or (doublings > 0.5 and not self.is_safe(short))):
-                recipes.append(self._on_path(round(np.sqrt(short.size * long.size))))
+                recipes.append(self._on_path(round(np.sqrt(short.length * long.length))))
         settled = {trial.recipe for trial in self.trials if trial.state != "pruned"}
         return [recipe for recipe in recipes if recipe not in settled and recipe.size in self._sizes]
 
@@ -172,16 +173,23 @@ class Study:
                 for trial in prunable:
                     if trial.state == "running" and self._asked[trial.number].should_prune():
                         self._tell(trial, "pruned")
+                self._let_go()
             started = self._start(batch, objective.steps)
             for trial in batch:
                 if trial in started and self._report(trial, started[trial]):
                     self._tell(trial, "complete")
                 self._on_trial(trial)
+            self._let_go()
         except Stopped:
             for trial in batch:
                 if trial.state == "running":
                     self._tell(trial, "pruned")
             raise
+
+    def _let_go(self) -> None:
+        """Importances need the models of the sweep and of the winner, and no others."""
+        wanted = [trial for trial in self.trials if trial.role != "ranked" or trial.state == "running"]
+        self.objective.keep_models(wanted + ([choose(self.rule, self.complete)] if self.has_list else []))
 
     def _ask(self, recipe: Recipe | None) -> Trial:
         space: dict[str, BaseDistribution] = {
@@ -219,6 +227,7 @@ class Study:
             trial.steps, trial.error = [], error
             self._tell(trial, "failed")
             return False
+        trial.in_blocks = int((self._features.sizes[trial.columns] - 1).sum())
         asked, first = self._asked[trial.number], len(trial.steps)
         trial.steps += steps
         for number, step in enumerate(steps, first):

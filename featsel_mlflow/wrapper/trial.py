@@ -45,6 +45,7 @@ class Trial:
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # chosen on all rows
     steps: list[Step] = field(default_factory=list)
     error: InputError | None = None
+    in_blocks: int = 0  # columns beyond one for each of its blocks
 
     @property
     def model_steps(self) -> list[Step]:
@@ -65,6 +66,11 @@ class Trial:
 
     @property
     def size(self) -> int:
+        return self.length + self.in_blocks
+
+    @property
+    def length(self) -> int:
+        """With a block counted as one."""
         return len(self.columns)
 
     @property

@@ -12,9 +12,19 @@ TRAIN = np.arange(400)
 SHAPE = {"n_estimators": 10, "learning_rate": boosting.LEARNING_RATE}
 
 
-def boost(codes, y, kind=boosting.NUMBER, logistic=False, trees=10, leaf_rows=20):
+def boost(codes, y, kind=boosting.NUMBER, logistic=False, trees=10, leaf_rows=20, weights=None):
     bins, kinds = codes.max(axis=0).astype(int) + 1, np.full(codes.shape[1], kind)
-    return boosting.boost(codes, bins, kinds, y.astype(float), TRAIN, logistic, trees, leaf_rows)
+    return boosting.boost(
+        codes,
+        bins,
+        kinds,
+        y.astype(float),
+        np.ones(len(y)) if weights is None else weights,
+        TRAIN,
+        logistic,
+        trees,
+        leaf_rows,
+    )
 
 
 def test_on_flags_which_have_no_luck_it_equals_scikit_learn():
@@ -49,3 +59,10 @@ def test_held_out_targets_change_nothing():
     other = np.where(np.arange(600) < 400, SIGNAL, 99)
     for ours, theirs in zip(boost(FLAGS, SIGNAL), boost(FLAGS, other), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_with_weights_it_equals_scikit_learn():
+    weights = np.random.default_rng(1).uniform(0.2, 3, 600)
+    oracle = GradientBoostingRegressor(max_leaf_nodes=boosting.LEAVES, max_depth=None, **SHAPE)
+    expected = oracle.fit(FLAGS[TRAIN], SIGNAL[TRAIN], weights[TRAIN]).predict(FLAGS)
+    np.testing.assert_allclose(boost(FLAGS, SIGNAL, leaf_rows=0.01, weights=weights)[0], expected)

@@ -4,7 +4,7 @@ import pytest
 
 from featsel_mlflow import InputError, InputWarning
 from featsel_mlflow.screening.leaks import without_leaks
-from featsel_mlflow.screening.preparation import checked_frame, prepare
+from featsel_mlflow.screening.preparation import Given, checked_frame, prepare
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.target import Target
 from tests.support.tables import planted
@@ -18,7 +18,7 @@ WORDS = np.array(
 
 def screened(frame, target="y", **settings):
     data, _, warnings = without_leaks(
-        prepare(checked_frame(frame), None, SearchSettings(target=target, **settings), len(frame)), 0
+        prepare(Given(checked_frame(frame)), SearchSettings(target=target, **settings), len(frame)), 0
     )
     return ({decision.feature: decision.reason for decision in data.decisions}, " ".join(warnings), data)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from featsel_mlflow import FeatureSearch, InputError, InputWarning
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
 from tests.support.structures import births, normals, numbered, series, snapshots, towns, visits, walks
@@ -19,7 +20,7 @@ def rng():
 
 
 def prepared(table, target="y", **settings):
-    return prepare_search(table, None, checked(SearchSettings(target=target, **settings)))
+    return prepare_search(Given(table), checked(SearchSettings(target=target, **settings)))
 
 
 def roles(table, **settings):

@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 from featsel_mlflow import InputError
-from featsel_mlflow.screening.preparation import checked_frame, prepare
+from featsel_mlflow.screening.preparation import Given, checked_frame, prepare
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.folds import make_folds
 from tests.support.tables import planted
@@ -12,7 +12,7 @@ from tests.support.tables import planted
 
 def sides(frame, folds=5, **settings):
     """Each split as the user's own rows."""
-    data = prepare(checked_frame(frame), None, SearchSettings(target="y", **settings), len(frame))
+    data = prepare(Given(checked_frame(frame)), SearchSettings(target="y", **settings), len(frame))
     return [
         tuple(frame.iloc[data.origins[side]] for side in split) for split in make_folds(data, folds, 0).splits
     ]

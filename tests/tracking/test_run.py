@@ -234,3 +234,14 @@ def test_a_group_that_was_found_is_in_the_first_lines_the_parameters_and_the_rep
     assert "Using group=who. Rows with the same 'who'" in done.partition("started in")[0]
     assert run.data.params["group"] == "who" and run.data.params["folds_reason"] in done
     assert "Using group=who" in (project.artifacts(done.run_id) / "report.html").read_text("utf-8")
+
+
+def test_weights_exposure_blocks_and_parameters_through_mlflow_run(project):
+    frame = planted().assign(w=lambda t: np.exp(t.n3), years=np.linspace(0.5, 1, 400))
+    frame.to_csv(project.folder / "table.csv", index=False)
+    own = {"weight": "w", "exposure": "years", "blocks": "a*,n[01]", "model_params": '{"n_estimators": 9}'}
+    own |= {"target": "y", "trials": 3, "thresholds": 0.9}
+    done = project.mlflow_run(data="table.csv", **own)
+    search, run = FeatureSearch(**own).fit(frame), project.client.get_run(done.run_id)
+    assert project.load(done.run_id) == search.features_ and {"a", "a2"} <= set(search.features_)
+    assert run.data.metrics["cv_score"] == pytest.approx(search.cv_score_) and "Could not draw" not in done

@@ -115,10 +115,12 @@ def test_order_and_jobs_change_nothing():
     pd.testing.assert_frame_equal(first.trials_, second.trials_)
 
 
-def test_no_columns_are_fitted_twice_and_imputation_sees_only_the_fold():
+def test_only_the_winner_is_fitted_twice_and_imputation_sees_only_the_fold():
     Spy.fitted.clear()
     FeatureSearch(model=Spy(), folds=KFold(3)).fit(X.assign(a=X.a.mask(X.n0 > 1)), Y)
-    assert len({each.tobytes() for each in Spy.fitted}) == len(Spy.fitted) > 20
+    seen = [each.tobytes() for each in Spy.fitted]
+    again = [each.shape for at, each in enumerate(Spy.fitted) if seen[at] in seen[:at]]
+    assert len(seen) > 20 and len(again) <= 3 and all(width <= 3 for _, width in again)
     for filled in (each for each in Spy.fitted if each.shape[1] == 8):
         gaps = filled[:, -1] == 1
         assert (filled[gaps, 0] == np.median(filled[~gaps, 0])).all()

@@ -16,6 +16,7 @@ from sklearn.model_selection import (
 )
 
 from featsel_mlflow import FeatureSearch, InputError
+from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import SearchSettings, checked
 from featsel_mlflow.wrapper import sampling
 from featsel_mlflow.wrapper.preparation import prepare_search
@@ -30,7 +31,7 @@ DAYS = planted(600, classify=False).assign(
 
 
 def prepared(table, **settings):
-    return prepare_search(table, None, checked(SearchSettings(target="y", **settings)))
+    return prepare_search(Given(table), checked(SearchSettings(target="y", **settings)))
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "neg_brier_score"])

@@ -1,7 +1,7 @@
 // Names reach the page only through textContent and fillText, so they stay text.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const kept = new Set(data.decisions.filter((row) => row[1]).map((row) => row[0]));
+const kept = new Set(data.kept);
 const cells = Uint8Array.from(atob(data.cells), (char) => char.charCodeAt(0));
 const count = data.places.length;
 const names = data.places.map((place) => data.leaves[place]);

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from featsel_mlflow.errors import InputError, ModelError
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.tables.folds import Folds, Split, make_folds
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.models import Fitted, Model
+from featsel_mlflow.wrapper.models.estimators import FittedEstimator
+from featsel_mlflow.wrapper.models.features import Features
 from featsel_mlflow.wrapper.models.metrics import Metric
+from featsel_mlflow.wrapper.models.protocol import Columns, Fitted, Model
 from featsel_mlflow.wrapper.models.proxy import Proxy
 
 
@@ -25,7 +27,11 @@ class Problem:
 
     @cached_property
     def proxy(self) -> Proxy:
-        return Proxy(self.data.table, self.target)
+        return Proxy(self.data.table, self.target, self.features)
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.data)
 
     @property
     def target(self) -> Target:
@@ -36,44 +42,51 @@ class Problem:
         """They are pooled if the metric cannot score one of them alone."""
         folds = make_folds(self.data, given, seed)
         tests = [split.test for split in folds.splits]
-        if not self.metric.can_score(self.target, np.concatenate(tests)):
+        if not self.metric.can_score(self.target.take(np.concatenate(tests))):
             raise InputError(
                 f"The test rows of the folds lack the classes or the variety that {self.metric.name} needs. "
                 "Choose another metric, or check folds, group and time."
             )
-        return folds._replace(pooled=not all(self.metric.can_score(self.target, rows) for rows in tests))
+        return folds._replace(pooled=not all(self.metric.can_score(self.target.take(rows)) for rows in tests))
 
     def chance(self, folds: Folds) -> float:
         """The score of using no column."""
         pools = [folds.splits] if folds.pooled else [[split] for split in folds.splits]
         return float(np.mean([self.metric.chance(self.target, splits) for splits in pools]))
 
-    def matrix(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.data.table.values[columns].take(rows, axis=1).T
+    def matrix(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return self.data.table.values[self.features.columns(features)].take(rows, axis=1).T
+
+    def columns(self, features: np.ndarray) -> Columns:
+        return Columns.of(self.data.table, self.features.columns(features))
 
 
-@dataclass(frozen=True)
-class Fit:
-    model: Fitted
+class Fit(NamedTuple):
+    """What is remembered of a model after it is let go."""
+
     score: float
     predictions: np.ndarray | None  # on the test rows, if the metric needs no more
+    probabilities: np.ndarray | None  # the same, unless those are the model's own labels
+    importances: np.ndarray | None  # the model's own, for each feature
+    linear: bool
 
 
-def fit_and_score(problem: Problem, model: Model, split: Split, columns: np.ndarray, pooled: bool) -> Fit:
+def fit_and_score(
+    problem: Problem, model: Model, split: Split, features: np.ndarray, pooled: bool
+) -> tuple[Fitted, Fit]:
     """A fold that is `pooled` with the others has predictions, but no score of its own."""
-    y, metric, levels = problem.target.values, problem.metric, problem.data.table.levels[columns]
-    train, test = (problem.matrix(rows, columns) for rows in split)
-    try:
-        fitted = model.fit(train, levels, y[split.train])
-        if pooled or not len(test):
-            return Fit(fitted, np.nan, fitted.predict(test) if pooled else None)
-        predictions = fitted.predict(test) if metric.named else None
-        if predictions is None:
-            score = metric.score(fitted, test, y[split.test])
-        else:
-            score = metric.of_predictions(y[split.test], predictions)
-    except Exception as error:  # the user's model or scorer may raise anything
-        raise ModelError(f"{type(error).__name__}: {error}") from error
-    if not np.isfinite(score):
-        raise ModelError(f"the metric {metric.name} came out as {score}")
-    return Fit(fitted, score, predictions)
+    metric, (train, test) = problem.metric, (problem.matrix(rows, features) for rows in split)
+    fitted = model.fit(train, problem.columns(features), problem.target.take(split.train))
+    score, predictions = np.nan, fitted.predict(test) if len(test) and (pooled or metric.named) else None
+    if len(test) and not pooled:
+        y = problem.target.take(split.test)
+        score = (
+            metric.score(fitted, test, y) if predictions is None else metric.of_predictions(y, predictions)
+        )
+        if not np.isfinite(score):
+            raise ModelError(f"the metric {metric.name} came out as {score}")
+    own = None if fitted.importances is None else problem.features.summed(features, fitted.importances)
+    probabilities = predictions
+    if predictions is not None and isinstance(fitted, FittedEstimator) and fitted.by_labels:
+        probabilities = fitted.probabilities(test)
+    return fitted, Fit(score, predictions, probabilities, own, fitted.linear)

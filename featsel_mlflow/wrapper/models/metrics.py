@@ -2,21 +2,23 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from featsel_mlflow.errors import InputError, unknown
+from featsel_mlflow.errors import InputError, ModelError, unknown
 from featsel_mlflow.tables.folds import Split
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.models import Fitted
+from featsel_mlflow.wrapper.models.anatomy import takes_weights
 from featsel_mlflow.wrapper.models.boosting import OBJECTIVES
-from featsel_mlflow.wrapper.models.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted
+from featsel_mlflow.wrapper.models.protocol import Fitted, users_code
+from featsel_mlflow.wrapper.models.scoring import Classifier, Predicted, Regressor
+from featsel_mlflow.wrapper.models.weighted import FOR_CLASSES, FOR_NUMBERS, Weighted, with_weights
 
 _SHORT_NAMES = {
     "auc": "roc_auc",
+    **{name: f"neg_mean_{name}_deviance" for name in ("poisson", "gamma", "tweedie")},
     "logloss": "neg_log_loss",
     "mae": "neg_mean_absolute_error",
     "mse": "neg_mean_squared_error",
@@ -57,14 +59,21 @@ class Metric:
         )
         return self.named and not unbounded
 
-    def score(self, model: Fitted, X: np.ndarray, y: np.ndarray) -> float:
-        if self.weighted:
-            return self.of_predictions(y, model.predict(X))
+    @property
+    def needs(self) -> Literal["values", "labels", "scores", "probabilities"]:
+        """What it asks of a model."""
         if self.labels is None:
-            return float(self.scorer(_Regressor(model, self.floor), X, y))
-        return float(self.scorer(_Classifier(model, self.labels), X, self.labels[y.astype(int)]))
+            return "values"
+        if not self.named:
+            return "labels" if getattr(self.scorer, "_response_method", None) == "predict" else "scores"
+        if "log_loss" in self.name or "brier" in self.name:
+            return "probabilities"
+        return "scores" if self.name.startswith(("roc_auc", "average_precision", "top_k")) else "labels"
 
-    def of_versions(self, model: Fitted, versions: np.ndarray, y: np.ndarray) -> list[float]:
+    def score(self, model: Fitted, X: np.ndarray, y: Target) -> float:
+        return self.of_predictions(y, model.predict(X)) if self.named else self._call(model, X, y)
+
+    def of_versions(self, model: Fitted, versions: np.ndarray, y: Target) -> list[float]:
         """From rows × versions × columns. Trees predict twice as fast when like rows follow each other."""
         rows, count, width = versions.shape
         if not self.named:
@@ -72,53 +81,70 @@ class Metric:
         predictions = model.predict(versions.reshape(rows * count, width))
         return [self.of_predictions(y, predictions[at::count]) for at in range(count)]
 
-    def of_predictions(self, y: np.ndarray, predictions: np.ndarray) -> float:
-        if not self.weighted:
-            return self.score(_Predicted(predictions), np.zeros((len(y), 1)), y)
-        return float(self.weighted(y, predictions, np.ones((len(y), 1), np.uint8))[0])
-
-    def under_weights(self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """One score for each column of whole-number weights, NaN where it is undefined."""
+    def of_predictions(self, y: Target, predictions: np.ndarray) -> float:
         if self.weighted:
-            return self.weighted(y, predictions, weights)
-        scores = np.full(weights.shape[1], np.nan)
-        for draw, times in enumerate(weights.T):
-            rows = np.repeat(np.arange(len(y)), times)
-            if len(np.unique(y[rows])) >= min(
-                len(np.unique(y)), 2 if self.labels is None else len(self.labels)
-            ):
-                scores[draw] = self.of_predictions(y[rows], predictions[rows])
+            return float(self.of_draws(y, predictions, np.ones((len(predictions), 1), np.uint8))[0])
+        return self._call(Predicted(self._floored(predictions)), np.zeros((len(predictions), 1)), y)
+
+    def of_draws(self, y: Target, predictions: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """One score for each column of `draws`, which says how often each row counts. NaN if undefined."""
+        if self.weighted:
+            return self.weighted(y.values, self._floored(predictions), with_weights(draws, y.weights))
+        scores, kinds = np.full(draws.shape[1], np.nan), min(len(np.unique(y.values)), max(2, y.class_count))
+        for draw, times in enumerate(draws.T):
+            rows = np.repeat(np.arange(len(times)), times)
+            if len(np.unique(y.values[rows])) >= kinds:
+                scores[draw] = self.of_predictions(y.take(rows), predictions[rows])
         return scores
 
-    def can_score(self, target: Target, rows: np.ndarray) -> bool:
+    def _floored(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions if self.floor is None else np.where(predictions > 0, predictions, self.floor)
+
+    def _call(self, model: Fitted, X: np.ndarray, y: Target) -> float:
+        labels, weights = self.labels, {} if y.weights is None else {"sample_weight": y.weights}
+        shaped = Regressor(model) if labels is None else Classifier(model, labels)
+        truth = y.values if labels is None else labels[y.values.astype(int)]
+        with users_code():
+            return float(self.scorer(shaped, X, truth, **weights))
+
+    def can_score(self, y: Target) -> bool:
         """Whether perfect predictions get a perfect score on these rows. AUC, for one, needs two classes."""
-        y = target.values[rows]
-        if len(np.unique(y)) >= max(2, target.class_count):
+        if len(np.unique(y.values)) >= max(2, y.class_count):
             return True
         try:
             with warnings.catch_warnings(action="ignore"):
-                score = self.of_predictions(y, target.truth[rows])
-        except (ValueError, IndexError):
+                score = self.of_predictions(y, y.truth)
+        except ModelError:
             return False
         return bool(np.isclose(score, 1) if self.at_most_one else np.isfinite(score))
 
     def check(self, target: Target, where: str) -> None:
         try:
-            self.chance(target, [Split(*[np.arange(len(target.values))] * 2)])
-        except (ValueError, AttributeError) as error:
+            chance = self.chance(target, [Split(*[np.arange(len(target.values))] * 2)])
+        except ModelError as error:
             raise InputError(f"The metric {self.name} does not suit {where}: {error}") from error
+        if self.name in OBJECTIVES and not np.isfinite(chance):
+            least = "above zero" if "gamma" in self.name else "zero or more"
+            raise InputError(f"The metric {self.name} does not suit {where}: every target must be {least}.")
 
     def chance(self, target: Target, splits: list[Split]) -> float:
         """The score of a model that looks at no column, on the test rows of these splits together."""
-        y, truth = target.values, target.truth
-        guess = np.mean([truth[train].mean(axis=0) for train, _ in splits], axis=0)
+        guess = np.mean([target.take(train).mean for train, _ in splits], axis=0)
         tested = np.concatenate([test for _, test in splits])
-        return self.of_predictions(y[tested], np.repeat(np.asarray(guess)[None], len(tested), axis=0))
+        return self.of_predictions(
+            target.take(tested), np.repeat(np.asarray(guess)[None], len(tested), axis=0)
+        )
+
+
+def is_deviance(metric: Any) -> bool:
+    return isinstance(metric, str) and _SHORT_NAMES.get(metric.lower(), metric.lower()).endswith("_deviance")
 
 
 def make_metric(metric: Any, target: Target) -> Metric:
     """From a scorer's name or a scorer, tried once so that a misfit fails before the search."""
     if not isinstance(metric, str | None):
+        if target.weights is not None and not takes_weights(metric):
+            raise InputError("The metric takes no sample_weight, which weight and exposure need.")
         return Metric(getattr(metric, "__name__", repr(metric)), metric, target.classes, named=False)
     name = _scorer_name(metric, target)
     for_numbers = name in ("r2", "explained_variance") or "_error" in name or "_deviance" in name
@@ -130,7 +156,7 @@ def make_metric(metric: Any, target: Target) -> Metric:
         labels = np.array([1 - positive, positive])
         note = f"{name} takes {str(target.classes[positive])!r} as the positive class."
     if name in OBJECTIVES:
-        floor = target.values.mean() / 100
+        floor = float(target.mean) / 100
     elif "_log_error" in name:
         floor = 0.0
     made = Metric(name, None if name in FOR_CLASSES | FOR_NUMBERS else get_scorer(name), labels, note, floor)
@@ -141,10 +167,11 @@ def make_metric(metric: Any, target: Target) -> Metric:
 def _scorer_name(given: str | None, target: Target) -> str:
     name = (given or ("roc_auc" if target.classify else "r2")).lower()
     name = _SHORT_NAMES.get(name, name)
-    if f"neg_{name}" in get_scorer_names():
+    known = [*get_scorer_names(), *OBJECTIVES]
+    if f"neg_{name}" in known:
         return f"neg_{name}"
-    if name not in get_scorer_names():
-        raise unknown("metric", given, get_scorer_names())
+    if name not in known:
+        raise unknown("metric", given, [*known, *_SHORT_NAMES])
     return "roc_auc_ovr" if name == "roc_auc" and target.class_count > 2 else name
 
 
@@ -152,36 +179,3 @@ def _positive_class(classes: np.ndarray, y: np.ndarray) -> int:
     """The larger number, or yes or true. Of other labels, the rarer one."""
     last = classes[1]
     return int(not isinstance(last, str) or last.casefold() in ("yes", "y", "true", "t") or y.mean() <= 0.5)
-
-
-@dataclass
-class _Predicted:
-    predictions: np.ndarray
-    importances: np.ndarray | None = None
-    linear: bool = False
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predictions
-
-
-class _Regressor(RegressorMixin, BaseEstimator):
-    """A fitted model in the shape that scorers expect."""
-
-    def __init__(self, model: Fitted, floor: float | None):
-        self.model, self.floor = model, floor
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        predicted = self.model.predict(X)
-        return predicted if self.floor is None else np.where(predicted > 0, predicted, self.floor)
-
-
-class _Classifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, model: Fitted, labels: np.ndarray):
-        self.model, self.labels = model, labels
-        self.classes_ = np.sort(labels)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self.labels[self.model.predict(X).argmax(axis=1)])
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.model.predict(X)[:, np.argsort(self.labels)]

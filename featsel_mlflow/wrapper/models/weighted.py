@@ -1,8 +1,10 @@
 """The common metrics, under many sets of row weights at once, so that a bootstrap is one pass."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy.special import xlogy
 
 from featsel_mlflow.measures.compiling import kernel
 
@@ -14,6 +16,10 @@ def defined_mean(values: np.ndarray) -> np.ndarray:
     """The mean down the first axis, of the values that are not NaN."""
     count = (~np.isnan(values)).sum(axis=0)
     return np.asarray(np.nansum(values, axis=0) / np.where(count, count, np.nan))
+
+
+def with_weights(draws: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return draws if weights is None else draws * weights[:, None]
 
 
 def _mean(losses: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -35,8 +41,22 @@ def _auc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     centred = y - y.mean()
     spread = _mean(centred**2, weights) - _mean(centred, weights) ** 2
-    spread[spread <= 0.05 * y.var()] = np.nan  # a draw of one group, whose R² would be in the minus thousands
+    # A draw of one group has an R² in the minus thousands.
+    spread[(spread <= 0.05 * np.nan_to_num(defined_mean(spread))) | (y.min() == y.max())] = np.nan
     return np.asarray(1 - _mean((y - predicted) ** 2, weights) / spread)
+
+
+def _deviance(power: float, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Negated. The power is 1 for Poisson and 2 for gamma, and Tweedie's lies between."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if power == 1:
+            halves = xlogy(y, y / predicted) - y + predicted
+        elif power == 2:
+            halves = np.log(predicted / y) + y / predicted - 1
+        else:
+            a, b = 1 - power, 2 - power
+            halves = y**b / (a * b) - y * predicted**a / a + predicted**b / b
+    return -_mean(2 * halves, weights)
 
 
 def are_probabilities(predictions: np.ndarray) -> bool:
@@ -63,6 +83,9 @@ FOR_CLASSES: dict[str, Weighted] = {
 }
 FOR_NUMBERS: dict[str, Weighted] = {
     "r2": _r2,
+    "neg_mean_poisson_deviance": partial(_deviance, 1),
+    "neg_mean_tweedie_deviance": partial(_deviance, 1.5),
+    "neg_mean_gamma_deviance": partial(_deviance, 2),
     "neg_mean_squared_error": lambda y, predicted, weights: -_mean((y - predicted) ** 2, weights),
     "neg_root_mean_squared_error": lambda y, predicted, weights: (
         -np.sqrt(_mean((y - predicted) ** 2, weights))

@@ -11,10 +11,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from featsel_mlflow.errors import Stopped
-from featsel_mlflow.parallel import cores, dask_client, thread_limit
+from featsel_mlflow.parallel import cores, dask_client, thread_limit, undisturbed
 from featsel_mlflow.tables.folds import Split
-from featsel_mlflow.wrapper.models import Model
 from featsel_mlflow.wrapper.models.fitting import Fit, Problem, fit_and_score
+from featsel_mlflow.wrapper.models.protocol import Fitted, Model
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -36,14 +36,14 @@ class Workers:
 
     def fit(
         self, problem: Problem, model: Model, split: Split, columns: np.ndarray, pooled: bool = False
-    ) -> Fit:
+    ) -> tuple[Fitted, Fit]:
         self.check_stop()
         if self._client is None:
             return fit_and_score(problem, model, split, columns, pooled)
         task = self._client.submit(
             fit_and_score, self._sent[problem], model, split, columns, pooled, pure=False
         )
-        fit: Fit = task.result()
+        fit: tuple[Fitted, Fit] = task.result()
         return fit
 
     def submit(self, work: Callable[..., Value], *arguments: Any) -> Future[Value]:
@@ -69,6 +69,7 @@ def start_workers(jobs: int | None, scheduler: str | None, stop: Event) -> Itera
     with ExitStack() as stack:
         client = stack.enter_context(dask_client(scheduler)) if scheduler else None
         count = max(jobs or cores(), sum(client.nthreads().values()) if client else 0)
+        stack.enter_context(undisturbed())
         libraries = ThreadpoolController()
         stack.enter_context(libraries.limit(limits=1))
         stack.enter_context(thread_limit(jobs))

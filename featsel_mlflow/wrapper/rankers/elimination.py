@@ -9,7 +9,7 @@ import numpy as np
 from featsel_mlflow.errors import ModelError
 from featsel_mlflow.filters.ranking import rounded
 from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.models import make_model
+from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.estimators import Linear
 
 # The path: the sizes at which elimination refits, which are also those that the study tries first.
@@ -24,7 +24,7 @@ def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[in
     """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
     linear, prior = False, RELEVANCE_WEIGHT * _shares(fold.statistics().relevance() * ~fold.unrelated())
     with suppress(ModelError):  # a trial reports it
-        model = fold.fit(fold.representatives(None)).model
+        model = fold.fit(fold.representatives(None))
         linear = model.linear
         prior += 0 if model.importances is None else OWN_WEIGHT * _shares(model.importances)
     places = [size - len(fold.forced) for size in reversed(sizes)]
@@ -39,17 +39,19 @@ def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[in
 def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
     """LightGBM stands in for a model that has no importances."""
     problem, columns = fold.problem, _with_forced(fold, candidates)
-    weights = None if isinstance(problem.model, Linear) else fold.fit(columns).model.importances
+    weights = None if isinstance(problem.model, Linear) else fold.fit(columns).importances
     if weights is None:
-        trees = make_model("lightgbm", problem.target, problem.metric.name, fold.settings.seed)
-        weights = fold.fit(columns, trees).model.importances
+        trees = Boosting(
+            problem.target.class_count, problem.data.table.rows, fold.settings.seed, problem.metric.name
+        )
+        weights = fold.fit(columns, trees).importances
     assert weights is not None
     return _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])[:count]
 
 
 def _by_coefficients(fold: Fold, candidates: np.ndarray) -> np.ndarray:
     columns = _with_forced(fold, candidates)
-    if (weights := fold.fit(columns).model.importances) is None:
+    if (weights := fold.fit(columns).importances) is None:
         return candidates
     return _best_first(fold, candidates, weights[np.searchsorted(columns, candidates)])
 

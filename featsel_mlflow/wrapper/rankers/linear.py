@@ -16,11 +16,11 @@ class LinearSteps:
 
     def __init__(self, problem: Problem, split: Split, columns: np.ndarray):
         X = problem.matrix(split.train, columns)
-        encode = Encoder(X, problem.data.table.levels[columns], impute=True, standardise=True)
-        self.owners = columns[encode.owners]
+        encode = Encoder(X, problem.columns(columns).levels, impute=True, standardise=True)
+        self.owners = problem.features.owners(columns)[encode.owners]
         self.train = np.ascontiguousarray(encode(X).T)
         self.test = np.ascontiguousarray(encode(problem.matrix(split.test, columns)).T)
-        self.y, self.truth = (problem.target.values[rows] for rows in split)
+        self.y, self.truth = problem.target.values[split.train], problem.target.take(split.test)
         self.logistic, self.metric = problem.target.classify, problem.metric
 
     def scores(self, picked: list[int], candidates: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ class Validation:
         self.in_bulk = (
             isinstance(problem.model, Linear)
             and problem.target.class_count <= 2
+            and problem.target.weights is None
             and bool(problem.metric.weighted)
         )
 
