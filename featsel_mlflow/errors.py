@@ -32,8 +32,8 @@ def without_credentials(text: str) -> str:
 
     A password may hold anything, so all from `user:` to the last @ goes. A port rarely has an @ after it.
     """
-    text = re.sub(r"(?<=://)([^\s/@:]*:(?:(?!:/).)*@|[^\s/@:]*@)", "", text)
-    return re.sub(r"(://[^\s?]*|/[^\s?]*(?=\?[^\s=]+=))\?[^\s'\")]*", r"\1", text)
+    text = re.sub(r"(?<=://)([^\s/:]*:(?:(?!://|(?:models|runs):/).)*@|[^\s/:]*@)", "", text)
+    return re.sub(r"""(://[^\s?]*|(?=\?[^\s=?]+=))\?[^\s'"]*""", r"\1", text) if "/" in text else text
 
 
 def cannot_fetch(uri: str, error: Exception) -> InputError:

@@ -56,6 +56,7 @@ def test_help_imports_nothing_heavy(project):
     [
         ("postgresql://me:p@ss/word@db/x failed", "postgresql://db/x failed"),
         ("https://token@host/t.csv?signature=abc", "https://host/t.csv"),
+        ("http://me@corp.com:pa:/ss@host/my file.csv?f=(a)&token=abc", "http://host/my file.csv"),
         ("postgresql://me:12/ab cd@db/x failed", "postgresql://db/x failed"),
         (
             "retries exceeded with url: /t.csv?token=abc (Caused by",

@@ -31,6 +31,8 @@ def open_arrow(path: Path) -> "pa.dataset.Dataset":
 
     if any((folder / "_delta_log").is_dir() for folder in (path, *path.absolute().parents) if path.is_dir()):
         return _open_delta(path)
+    for log in path.rglob("_delta_log") if path.is_dir() else ():
+        raise InputError(f"It holds the Delta table {log.parent.name}. Name that folder itself")
     if (path / ".hoodie").exists():
         raise InputError("It is a Hudi table, whose folder also holds old rows. Export it to Parquet")
     form = "parquet" if path.is_dir() else FORMATS.get(path.suffix.lower(), "parquet")
@@ -128,7 +130,11 @@ def _common_schema(schemas: list[pa.Schema]) -> pa.Schema:
 
     def common(name: str) -> pa.Field:
         try:
-            alone = [pa.schema([(name, kind)]) for kind in kinds[name]]
+            mixed = any(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds[name])
+            alone = [
+                pa.schema([(name, pa.uint8() if mixed and kind == pa.bool_() else kind)])
+                for kind in kinds[name]
+            ]
             return pa.unify_schemas(alone, promote_options="permissive")[0]
         except pa.ArrowException:
             return pa.field(name, pa.string())

@@ -113,33 +113,38 @@ class Body:
 
     def _check_quotes(self) -> None:
         """A stray quote swallows the rows that follow it, up to the next quote or the end of the file."""
-        reader, suspects, spanning = (
-            csv.reader(lines_of(self._content), delimiter=self._delimiter, strict=True),
-            [],
-            0,
-        )
+        reader = csv.reader(lines_of(self._content), delimiter=self._delimiter, strict=True)
+        spanning: dict[int, int] = {}  # for each row of several lines, how many rows it seems to hold
         while True:
-            start, broken = reader.line_num + 1, False
+            start = self._before + reader.line_num + 1
             try:
                 row = next(reader)
             except StopIteration:
                 break
             except csv.Error as error:
-                row, broken = [], reader.line_num > start or "end of data" in str(error)
-            spanning += reader.line_num > start
-            if broken or (reader.line_num > start + 1 and any(map(self._holds_rows, row))):
-                suspects.append((start, broken))
-        for start, broken in suspects:
-            if broken or spanning == len(suspects):
-                raise InputError(
-                    f"A quote on line {self._before + start:,} is never closed, so it swallows the "
-                    "lines after it. Close or remove it"
-                )
+                if self._before + reader.line_num > start or "end of data" in str(error):
+                    raise _unclosed(start) from None
+                continue
+            if self._before + reader.line_num > start:
+                spanning[start] = max(map(self._rows_within, row), default=0)
+        suspects = [start for start, rows in spanning.items() if rows]
+        if suspects and 2 * len(suspects) >= len(spanning):  # and not just some of many texts
+            if max(spanning.values()) * (self._width - 1) >= 6:
+                raise _unclosed(max(suspects, key=spanning.__getitem__))
+            warn(f"A quoted cell on line {suspects[0]:,} seems to hold rows. Is a quote left open?")
 
-    def _holds_rows(self, cell: str) -> bool:
-        lines, marks = cell.splitlines(), self._width - 1
-        each = all(line.count(self._delimiter) == marks for line in lines[1:-1])
-        return len(lines) > 2 and each and cell.count(self._delimiter) == marks * (len(lines) - 1)
+    def _rows_within(self, cell: str) -> int:
+        lines, marks = [line for line in cell.splitlines() if line.strip()], self._width - 1
+        if len(lines) == 2:
+            return int(cell.count(self._delimiter) == marks)
+        whole = sum(line.count(self._delimiter) == marks for line in lines[1:-1])
+        return whole + 1 if whole > 0.8 * max(0, len(lines) - 2) else 0
+
+
+def _unclosed(line: int) -> InputError:
+    return InputError(
+        f"A quote on line {line:,} is never closed, so it swallows the lines after it. Close or remove it"
+    )
 
 
 def _has_line_break(column: pa.ChunkedArray) -> bool:

@@ -27,6 +27,13 @@ def text_cells(content: bytes) -> Cells:
     width = usual_width(rows)
     limits.check_shape(0, width)
     names, first = layout.header(rows, width)
+    if (
+        delimiter == " "
+        and names
+        and not names[0]
+        and not all(NUMBER.fullmatch(row[0]) for row in rows[first:] if row)
+    ):
+        raise InputError("Its columns are aligned by spaces, but a cell seems to hold one. Save it as CSV")
     skipped = ends[first - 1] if first else 0
     if names and delimiter != " ":  # as they were written, spaces and all
         written = next(csv.reader(lines[ends[first - 2] if first > 1 else 0 : skipped], delimiter=delimiter))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsel_mlflow.errors import InputError, warn
+from featsel_mlflow.errors import InputError, counted, warn
 from featsel_mlflow.tables.names import unique_names
 
 SAMPLE_ROWS = 60
@@ -33,6 +33,10 @@ def cells(written: list[str], columns: list[pa.ChunkedArray], delimiter: str = "
     names = unique_names([name or made_up[at] for at, name in enumerate(given)] or made_up)
     table = pa.table(columns, names)
     unwanted = _rows_equal_to(table, given) if given else np.zeros(len(table), bool)
+    remarks = pc.starts_with(table[0], "# ").to_numpy() & ~unwanted
+    if 0 < remarks.sum() < 0.2 * len(table):  # any more, and they are the column's own values
+        warn(f"Left out {counted(remarks.sum(), 'row')} that begin with '# ', as comments.")
+        unwanted |= remarks
     for last in np.flatnonzero(~unwanted & ~_rows_equal_to(table, [""] * len(names)))[-1:]:
         label = table[0][last].as_py()
         if (
@@ -110,7 +114,7 @@ def header(rows: list[Row], width: int) -> tuple[list[str], int]:
         if (
             (comment and is_comment(rows[later]))
             or ((comment or misfit) and is_name)
-            or (remark and (misfit or not heads(at)))
+            or (remark and (misfit or (not heads(at) and _is_header(rows[later], stripped(later + 1)))))
         ):
             at = later
         else:

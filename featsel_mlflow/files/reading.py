@@ -14,6 +14,7 @@ from featsel_mlflow.files import arrow, delimited, layout, unpacking
 from featsel_mlflow.tables.columns import cell_text
 from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.dates import are_years
+from featsel_mlflow.tables.numerals import has_decimal_commas
 from featsel_mlflow.tables.types import Inference, long_numbers_as_labels, typed_frame, without_markers
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -73,9 +74,12 @@ def _cells(path: Path, conventions: Conventions) -> tuple[layout.Cells, Conventi
     if path.suffix.lower() in _WORKBOOKS:
         cells = _sheet(path, conventions)
     else:
-        cells = delimited.text_cells(unpacking.as_utf8(path, conventions.encoding))
-    inherited = conventions.usual_decimal if conventions.inherited else None
-    usual = "." if cells.delimiter == "," and inherited is None else inherited
+        guessed = "encoding" in (conventions.inherited or ())
+        cells = delimited.text_cells(unpacking.as_utf8(path, conventions.encoding, guessed))
+    usual = None if conventions.inherited is None else conventions.usual_decimal
+    if usual == "," and cells.delimiter != ";" and not has_decimal_commas(cells.table.columns):
+        usual = "."  # as in a file that `apply` wrote
+    usual = usual or ("." if cells.delimiter == "," else None)
     return cells, replace(conventions, header=cells.header, usual_decimal=usual)
 
 
@@ -86,7 +90,7 @@ def _sheet(path: Path, conventions: Conventions) -> layout.Cells:
         workbook, sheet = CalamineWorkbook.from_path(path), conventions.sheet
         shown = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         if sheet is not None and sheet not in workbook.sheet_names:
-            if not conventions.inherited or len(shown) > 1:
+            if "sheet" not in (conventions.inherited or ()) or len(shown) > 1:
                 raise unknown("sheet", sheet, workbook.sheet_names)
             sheet = None  # another workbook's only sheet needs no name
         for name in [sheet] if sheet else shown:

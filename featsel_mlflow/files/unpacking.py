@@ -21,15 +21,19 @@ _MEMORY_FACTOR = 5
 _PIECE = 1 << 26
 
 
-def as_utf8(path: Path, encoding: str | None) -> bytes:
+def as_utf8(path: Path, encoding: str | None, guessed: bool) -> bytes:
+    """An encoding that is only `guessed` from another table takes the place of Windows-1252."""
     content = _unpacked(path)
-    if encoding:
+    if encoding and not guessed:
         try:
             return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"encoding={encoding} does not fit: {error}") from None
     match = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+        content,
+        cp_isolation=["utf_8", "utf_16", encoding or "cp1252"],
+        threshold=10,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, set encoding")

@@ -98,7 +98,7 @@ def _reading(result: Selection, features: list[str]) -> dict[str, Any]:
     """How the table was read, so that another can be read the same way."""
     conventions, kinds = Conventions.of(result.source.schema), kinds_of(result.source.schema[features])
     header = {name: written for name, written in conventions.header.items() if name in kinds}
-    return {"kinds": kinds, "conventions": asdict(replace(conventions, header=header, lost_na=[]))}
+    return {"kinds": kinds, "conventions": asdict(replace(conventions, header=header, lost_na={}))}
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import InputError, counted, listed
+from featsel_mlflow.errors import InputError, counted, listed, warn
 from featsel_mlflow.screening.identifiers import screen
 from featsel_mlflow.settings import CommonSettings, Names, seconds
 from featsel_mlflow.tables import limits, rows
@@ -68,6 +68,10 @@ def prepare(given: Given, settings: CommonSettings, most_rows: int) -> Dataset:
         list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
     )
     target = target and target.take(known)
+    if target and getattr(
+        settings, "metric", None
+    ):  # the default, AUC, does not depend on the classes' shares
+        most_rows = rows.enough_rows(target, most_rows)
     if len(known) > most_rows:
         sample, target = rows.sample_rows(keys[known], target, most_rows)
         known = known[sample]
@@ -87,11 +91,16 @@ def prepare(given: Given, settings: CommonSettings, most_rows: int) -> Dataset:
 
 def _target(y: pd.Series, task: str | None, frame: pd.DataFrame) -> Target:
     target = Target.from_series(y, task)
-    if target.name in Conventions.of(frame).lost_na and np.isnan(target.values).any():
-        raise InputError(
-            f"Many rows of the target {target.name!r} say NA. If that means missing, read the file with "
-            "missing=NA. If it is a class, name another marker, such as missing=NULL."
-        )
+    lost = Conventions.of(frame).lost_na.get(target.name, 0) if target.classify else 0
+    if not lost or lost > np.isnan(target.values).sum():  # the user has dealt with them
+        return target
+    advice = "If that means missing, read the file with missing=NA. If it is a class, use missing=NULL."
+    if (
+        2 * lost >= np.unique(target.values[~np.isnan(target.values)], return_counts=True)[1].min()
+        and lost > len(y) / 10
+    ):
+        raise InputError(f"Many rows of the target {target.name!r} say NA. {advice}")
+    warn(f"The target {target.name!r} is NA in {counted(lost, 'row')}, which were set aside. {advice}")
     return target
 
 

@@ -49,7 +49,11 @@ class Neighbourhoods:
         self._repeated = repeats[:, 0] + (repeats[:, 1:] & ~repeats[:, :-1]).sum(axis=1)  # values
         self._spread = ~(ordered[:, quarter:] == ordered[:, :-quarter]).any(axis=1)  # no value prevails
         self._whole = ~(table.values[:, :100] % 1 > 0).any(axis=1)
-        self._dates = np.array([name in table.dates for name in table.names])
+        self._dates = np.array([name in table.dates for name in table.names]) | _are_dates_in_digits(ordered)
+        steps = np.diff(ordered[:, :20], axis=1)  # a clock in fractions ticks evenly, or counts from 1970
+        self._counting = (
+            self._whole | np.isclose(steps, steps[:, :1], 1e-6, 0).all(axis=1) | (ordered[:, 0] > 5e8)
+        )
         self._witnesses = np.unique(np.linspace(0, usable - 1, _MOST_COLUMNS).astype(int))
         self._values = np.vstack([table.values[self._witnesses], target.values])
         self._labels = np.append(table.levels[self._witnesses] > 0, target.classify)
@@ -57,7 +61,8 @@ class Neighbourhoods:
     def entities(self) -> list[Suspect]:
         """The likeliest first. A fraction such as a height names an entity only if nearly all repeat."""
         least = np.maximum(LEAST_ENTITIES, np.where(self._whole, 0.1, 0.8) * self._distinct)
-        eligible = (self._repeated >= least) & self._spread & (2 * self._present >= self._table.rows)
+        spread = self._spread | (self._table.levels > 0)  # a label may have a placeholder, such as "guest"
+        eligible = (self._repeated >= least) & spread & (2 * self._present >= self._table.rows)
         found = filter(None, map(self._entity, self._leading(eligible)))
         return sorted(
             found, key=lambda each: (each.measured, not each.plain, -each.resemblance.sum().round())
@@ -83,7 +88,7 @@ class Neighbourhoods:
         # A town has fixed traits too, such as its latitude, so those leave a large group in doubt.
         if telling[~(fixed & suspect.large)].sum() >= ALIKE * max(1, others.sum()):
             return suspect
-        traits = (alike > (0.8 if suspect.large else 0.5)) & (fixed | (not suspect.measured))
+        traits = (alike > (0.8 if suspect.large else max(ALIKE, 3 * luck))) & (fixed | (not suspect.measured))
         return suspect._replace(plain=False) if telling[traits].sum() >= 0.75 else None
 
     @cached_property
@@ -113,7 +118,7 @@ class Neighbourhoods:
         ordered = (
             (self._distinct >= LEAST_MOMENTS) & (self._present >= 0.9 * table.rows) & (table.levels == 0)
         )
-        for column in self._leading(ordered & self._spread & (self._whole | self._dates)):
+        for column in self._leading(ordered & self._spread & (self._counting | self._dates)):
             moments, dated = table.values[column], bool(self._dates[column])
             if not dated and not (self._ticks(column) and _roughness(moments[rows], values[-1:]) >= ROUGH):
                 continue
@@ -171,12 +176,25 @@ def _roughness(clock: np.ndarray, values: np.ndarray) -> np.ndarray:
     near_miss, far_miss = (
         np.abs(2 * means[:, at] - means[:, at - lag] - means[:, at + lag]) for lag in (1, far)
     )
-    lead = (near_miss < far_miss).mean(axis=1) - (near_miss > far_miss).mean(axis=1)
-    lead[lead < 3 / np.sqrt(len(at))] = 0
+    votes = np.nan_to_num(np.sign(far_miss - near_miss))
+    # A step at one age wins the votes of a stretch or two, where a walk wins them throughout.
+    stretches = np.sort([each.mean(axis=1) for each in np.array_split(votes, 8, axis=1)], axis=0)
+    lead = np.minimum(votes.mean(axis=1), 2 * stretches[3:5].mean(axis=0))
+    lead[lead < 3.5 / np.sqrt(len(at))] = 0
     lead[[column for column in np.flatnonzero(lead > 0) if _only_rises_or_falls(means[column])]] = 0
     return np.asarray(lead)
 
 
 def _only_rises_or_falls(x: np.ndarray) -> bool:
-    x = x[~np.isnan(x)]
-    return bool(min(((each - np.sort(x)) ** 2).mean() for each in (x, x[::-1])) <= 0.04 * x.var())
+    steps = np.diff(x[~np.isnan(x)])
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= 0.02 * np.count_nonzero(steps))
+
+
+def _are_dates_in_digits(ordered: np.ndarray) -> np.ndarray:
+    """Such as 20240131, or 202401."""
+    found = np.zeros(len(ordered), bool)
+    for digits in (100, 1):
+        for column in np.flatnonzero((ordered[:, 0] > 190_000 * digits) & (ordered[:, 0] < 210_000 * digits)):
+            x = ordered[column][~np.isnan(ordered[column])]
+            found[column] = np.isin(x // digits % 100, range(1, 13)).all() and (x % digits <= 31).all()
+    return found

@@ -62,14 +62,22 @@ def find_structure(
     candidates = _with_columns_set_aside(data, frame)
     neighbourhoods = Neighbourhoods(candidates, data.table.width, data.target)
     folds = StricterFolds(data, predict, seed)
-    entities = neighbourhoods.entities()[:_MOST_SUSPECTS] + _copies(data) if "group" in roles else []
-    # Among copies every number looks like an id, so they come before all but a label.
-    entities.sort(key=lambda each: (each.column not in candidates.labels, each.column is not None))
+    suspects = neighbourhoods.entities()[:_MOST_SUSPECTS]
+    entities = suspects + _copies(data) if "group" in roles else []
+    # A possible town comes last. Among copies every number looks like an id, so only a label precedes them.
+    entities.sort(
+        key=lambda each: (
+            _may_be_a_category(each, data),
+            each.column not in candidates.labels,
+            bool(each.column),
+        )
+    )
     clock = _first(neighbourhoods.clocks(), folds) if "time" in roles else None
     entity = _strictest(
         [each for each in entities if not clock or each.column != clock.suspect.column], folds
     )
-    groups = entity.suspect.values if entity else data.groups
+    series = [entity.suspect] if entity else [each for each in suspects if each.large]
+    groups = series[0].values if series and data.groups is None else data.groups
     if groups is not None and not clock and "time" in roles:  # many series would drown a clock
         clock = _first(neighbourhoods.clocks(groups < LEAST_ENTITIES), folds)
     if clock and entity and (clock.suspect.plain or entity.suspect.column):

@@ -29,10 +29,10 @@ def category_codes(column: pd.Series, labels: pd.Index | None = None) -> tuple[n
     text = pd.Index([cell_text(value) for value in found], dtype=object)
     labels = text.unique().sort_values() if labels is None else labels
     places = labels.get_indexer(text)
-    if (places < 0).any() and types.is_numeric_dtype(column):  # pandas has read the code 01 as 1
+    if (places < 0).any():  # pandas may have made the code 01 into 1, or into 1.0
         as_read = pd.Series(range(len(labels)), pd.to_numeric(labels, errors="coerce"))
-        as_read = as_read[~as_read.index.duplicated(keep=False)].reindex(
-            np.asarray(found, float), fill_value=-1
+        as_read = as_read[~as_read.index.duplicated(keep=False) & as_read.index.notna()].reindex(
+            pd.to_numeric(text, errors="coerce"), fill_value=-1
         )
         places = np.where(places < 0, as_read, places)
     renumbered = np.append(places, -1)[codes]

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
 
 import pandas as pd
 
@@ -14,13 +15,13 @@ _KEY = "featsel.conventions"
 class Conventions(FileSettings):
     """The user's settings, and what the table itself showed."""
 
-    inherited: bool = False  # from another table
+    inherited: list[str] | None = None  # for a second table, the settings that only the first was given
     usual_decimal: str | None = "."  # for numbers that could be read either way
     day_first: bool | None = None
     header: dict[str, str] = field(
         default_factory=dict
     )  # the names that were written with spaces around them
-    lost_na: list[str] = field(default_factory=list)  # columns in which NA was as common as a label
+    lost_na: dict[str, int] = field(default_factory=dict)  # cells read as missing that could be a label
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Conventions":
@@ -29,7 +30,10 @@ class Conventions(FileSettings):
     def for_another(self, given: FileSettings | None = None) -> "Conventions":
         """For a second table, where the user has not said otherwise."""
         own = {name: value for name, value in (asdict(given) if given else {}).items() if value is not None}
-        return replace(self, inherited=True, header={}, lost_na=[], **own)
+        inherited = [each.name for each in fields(FileSettings) if each.name not in own]
+        # The second table's own numbers may show another decimal mark.
+        marks: dict[str, Any] = {"decimal": None, "usual_decimal": self.decimal or self.usual_decimal}
+        return replace(self, inherited=inherited, header={}, lost_na={}, **marks | own)
 
     @classmethod
     def given(cls, settings: FileSettings) -> "Conventions":

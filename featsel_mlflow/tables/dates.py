@@ -5,33 +5,38 @@ import re
 import numpy as np
 import pandas as pd
 
+STRAY = 0.02  # the share of cells that may be something else
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
-_ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?")
+_ISO = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|(19|20)\d\d-(0\d|1[0-2])")
 _NUMERIC = re.compile(rf"\d\d?([-/.])\d\d?\1(\d{{4}}|\d\d)( {_CLOCK})?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WORDED = re.compile(
     rf"([a-z]+, )?(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}})(,? {_CLOCK}.*)?", re.IGNORECASE
 )
-_ZONE = r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?(?:UTC|GMT|[A-Z]{1,3}T)$"  # an offset counts, but a name could be any
+_ZONE = r"(:\d\d(?:\.\d+)?(?: [AP]M| ?[-+]\d{4})?) ?(?:UTC|GMT|[A-Z]{1,3}T)$"  # a zone's name is ambiguous
 _SPAN = r"^(?:(-?\d+) days?,? \+?)?(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?$"
 
 
-def date_readings(text: pd.Series) -> dict[bool | None, pd.Series]:
-    """Each way to read all of the values as dates or times, by whether it puts the day first."""
-    if not text.count():
+def date_readings(text: pd.Series, counts: np.ndarray) -> dict[bool | None, pd.Series]:
+    """Each way to read a column's distinct values as dates or times, by whether it puts the day first."""
+    examples = [re.sub(_ZONE, r"\1", each) for each in text.dropna().head(3)]
+    formats = next(filter(None, map(_formats, examples)), {})
+    if not formats and not any(re.match(_SPAN, each) for each in examples):
         return {}
-    if re.match(_SPAN, text.dropna().iloc[0]):
-        readings: dict[bool | None, pd.Series] = {None: _spans(text)}
-    elif formats := _formats(re.sub(_ZONE, r"\1", text.dropna().iloc[0])):
-        text = text.str.replace(_ZONE, r"\1", regex=True)
-        readings = {
-            order: pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-            for order, form in formats.items()
-        }
-    else:
-        return {}
-    whole = {order: dates for order, dates in readings.items() if dates.count() == text.count()}
-    return {None: whole[True]} if len(whole) == 2 and whole[True].equals(whole[False]) else whole
+    text = text.str.replace(_ZONE, r"\1", regex=True)
+    readings = {
+        order: pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+        for order, form in formats.items()
+    } or {None: _spans(text)}
+    strays = {
+        order: counts[(dates.isna() & text.notna()).to_numpy()].sum() for order, dates in readings.items()
+    }
+    best = {
+        order: readings[order]
+        for order in strays
+        if strays[order] == min(strays.values()) <= STRAY * counts.sum()
+    }
+    return {None: best[True]} if len(best) == 2 and best[True].equals(best[False]) else best
 
 
 def are_years(numbers: np.ndarray | pd.Series) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from featsel_mlflow.errors import InputError, counted, listed
 from featsel_mlflow.tables.dataset import Dataset
@@ -39,6 +40,10 @@ def make_folds(data: Dataset, folds: Any, seed: int) -> Folds:
         splits = _dealt(target, units, folds, seed)
     splits = [_apart(split, data.times, data.gap) for split in splits]
     usable = [split for split in splits if len(split.test) and _varies(target.values[split.train])]
+    if data.times is not None and isinstance(folds, int):
+        # Pooling would rank such a period's rows by its fold's guess, and flatter a model that knows nothing.
+        varied = [split for split in usable if _varies(target.values[split.test])]
+        usable = varied if len(varied) >= 2 else usable
     if len(usable) < (2 if isinstance(folds, int) else 1):
         raise InputError(
             f"The rows cannot be split so that the target {target.name!r} varies in the training rows and "
@@ -130,6 +135,8 @@ def _given_splits(data: Dataset, target: Target, folds: Any) -> list[Split]:
     """A list of splits refers to the user's order of rows. So does a splitter, unless there is a time."""
     order = np.lexsort([data.origins, *([] if data.times is None else [data.times])])
     try:
+        if isinstance(folds, PredefinedSplit):  # it goes by position
+            folds = list(folds.split())
         if hasattr(folds, "split"):
             groups = () if data.groups is None else (data.groups[order],)
             place, splits = order, folds.split(data.table.values.T[order], target.values[order], *groups)

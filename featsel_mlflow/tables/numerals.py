@@ -42,17 +42,26 @@ def plain_numbers(text: Text) -> np.ndarray | None:
 
 
 def are_codes(text: Text) -> bool:
-    """Digits that a number would not keep: leading zeros, or more than 64 bits hold."""
+    """Digits that a number would not keep: more than 64 bits hold, or leading zeros that are no slip."""
+    padded, widths = fits(text, r"^\s*0\d+\s*$"), pc.fill_null(pc.binary_length(text), 0).to_numpy()
+    meant = padded.mean() > 0.02 or (padded.any() and (widths[padded] == np.median(widths[widths > 0])).all())
     return bool(
-        fits(text, r"^\s*(0\d+|\d{20,}|9[2-9]\d{17})\s*$").any() and not fits(text, r"\d[.,]\d").any()
+        (meant or fits(text, r"^\s*(\d{20,}|9[2-9]\d{17})\s*$").any()) and not fits(text, r"\d[.,]\d").any()
     )
+
+
+def has_decimal_commas(texts: list[Text]) -> bool:
+    sample = _sample(texts)
+    return bool((in_comma_style(sample) & fits(sample, ",")).any())
+
+
+def _sample(texts: list[Text]) -> Text:
+    return pa.chunked_array([chunk for text in texts[:2000] for chunk in text[:200].chunks], pa.string())
 
 
 def decimal_mark(texts: list[Text]) -> str | None:
     """The mark that the table's unambiguous numbers use, if it has any."""
-    bare = _bare(
-        pa.chunked_array([chunk for text in texts[:2000] for chunk in text[:200].chunks], pa.string())
-    )
+    bare = _bare(_sample(texts))
     telling = ~fits(bare, _EITHER_WAY) & fits(bare, "[.,]")
     points, commas = ((fits(bare, _STYLES[mark]) & telling).sum() for mark in ".,")
     return "," if commas > points else "." if points else None

@@ -78,6 +78,12 @@ def sample_rows(keys: np.ndarray, target: Target | None, size: int) -> tuple[np.
     return rows, replace(target.take(rows), weights=np.maximum(weights[rows], np.repeat(least, quotas)))
 
 
+def enough_rows(target: Target, size: int) -> int:
+    """More than `size`, if a sample of that many would have to overstate even the second commonest class."""
+    rows = len(target.values)
+    return int(max(size, RARE_ROWS * rows // np.sort(np.bincount(strata(target, rows).astype(int)))[-2:][0]))
+
+
 def strata(target: Target | None, count: int) -> np.ndarray:
     return target.values if target and target.classify else np.zeros(count)
 

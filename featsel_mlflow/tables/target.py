@@ -9,6 +9,7 @@ import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed, warn
 from featsel_mlflow.tables.columns import as_numbers, cell_text, is_category
+from featsel_mlflow.tables.numerals import EXACT
 from featsel_mlflow.tables.types import MISSING, NO, YES, Kind, typed_column
 
 MAX_CLASSES = 200
@@ -67,6 +68,14 @@ class Target:
         if isinstance(y.dtype, pd.CategoricalDtype):
             task = task or "classification"
         y = typed_column(y, "number" if task == "regression" else None)
+        if task is None and is_category(y.dtype):  # quantities that were kept as text
+            distinct = pd.to_numeric(y.drop_duplicates().dropna(), errors="coerce")
+            if (
+                distinct.notna().all()
+                and distinct.abs().max() < EXACT
+                and not _are_classes(pd.to_numeric(y).dropna().to_numpy(float))
+            ):
+                y = typed_column(y, "number")
         if is_category(y.dtype):
             if task == "regression":
                 example = y[pd.to_numeric(y, errors="coerce").isna() & y.notna()].head(1)
@@ -136,12 +145,11 @@ def _folding(labels: list[object]) -> Callable[[object], object]:
     def plain(label: object) -> str:
         return " ".join(cell_text(label).split()).casefold()
 
-    if (
-        {*map(plain, labels)} <= {*YES, *NO}
-        and {*map(plain, labels)} & {*YES}
-        and {*map(plain, labels)} & {*NO}
-    ):
-        return lambda label: "yes" if plain(label) in YES else "no" if plain(label) in NO else plain(label)
+    words = set(map(plain, labels))
+    if words & {*YES} and words & {*NO} and (words <= {*YES, *NO} or {"yes", "no"} <= words):
+        # Beside other labels, 1 or T may well be a class of its own.
+        yes, no = (each if words <= {*YES, *NO} else each[:3] for each in (YES, NO))
+        return lambda label: "yes" if plain(label) in yes else "no" if plain(label) in no else plain(label)
     return plain if not labels or isinstance(labels[0], str) else lambda label: label
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from featsel_mlflow.errors import warn
+from featsel_mlflow.errors import counted, listed, warn
 from featsel_mlflow.tables import numerals
 from featsel_mlflow.tables.columns import cell_text, is_category
 from featsel_mlflow.tables.conventions import Conventions
@@ -60,6 +60,8 @@ def typed_frame(frame: pd.DataFrame, like: Kinds | None = None, as_given: bool =
 
 def typed_column(column: pd.Series, kind: Kind | None = None) -> pd.Series:
     """As it would be among typed columns, looking through a categorical one to what its labels are."""
+    if column.dtype.kind in "iu" and kind != "number":
+        return long_numbers_as_labels(column.to_frame("y"), {}).y.rename(column.name)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return column
     plain = _without_objects(column.astype(object) if column.dtype == "category" else column, kind)
@@ -89,7 +91,7 @@ def _without_objects(column: pd.Series, kind: Kind | None) -> pd.Series | Text:
     held = types.infer_dtype(column, skipna=True)
     if held in _NUMERIC_OBJECTS:
         numbers = column.astype(object).mask(column.isna(), np.nan).astype(float)
-        if held != "integer" or numbers.abs().max() < numerals.EXACT:
+        if held not in ("integer", "decimal") or numbers.abs().max() < numerals.EXACT:
             return numbers
     if held in ("date", "datetime"):
         return pd.to_datetime(column.astype(object), utc=True).dt.tz_localize(None)
@@ -116,7 +118,7 @@ class Inference:
     """Reads columns of text. `conventions` gains what they show."""
 
     def __init__(self, conventions: Conventions, like: Kinds, chosen_text: bool):
-        self.conventions = replace(conventions, lost_na=list(conventions.lost_na))
+        self.conventions = replace(conventions, lost_na=dict(conventions.lost_na))
         self._like, self._chosen_text = like, chosen_text
         self._markers = pa.array(["", *(MISSING if conventions.missing is None else conventions.missing)])
 
@@ -179,10 +181,16 @@ class Inference:
         if not fits(labels, r"\d").any():
             flags = not chosen and fits(labels, "(?i)^(true|false)$").all()
             return pd.Series(fits(labels, "(?i)^t"), dtype="boolean") if flags else None
-        readings = date_readings(labels.to_pandas().mask(fits(labels, numerals.NO_VALUE)))
+        text = labels.to_pandas().mask(fits(labels, numerals.NO_VALUE))
+        readings = date_readings(text, counts)
         if len(readings) == 1:
             [(order, dates)] = readings.items()
             found.day_first = found.day_first if order is None else order
+            if (stray := (dates.isna() & text.notna()).to_numpy()).any():
+                cells = counted(counts[stray].sum(), "cell")
+                warn(
+                    f"Column {name!r} holds dates, so {listed(text[stray], 3)} ({cells}) is read as missing."
+                )
             return dates
         if readings and self._like.get(name) == "date" and found.day_first is not None:
             return readings[found.day_first]
@@ -205,6 +213,5 @@ class Inference:
             return False
         if self._chosen_text or fits(labels, "^[A-Z]{2,5}$").mean() > 0.9:
             return True
-        if 2 * counts[na].sum() >= counts[known].min() and counts[na].sum() > 0.1 * counts.sum():
-            self.conventions.lost_na.append(name)
+        self.conventions.lost_na[name] = int(counts[na].sum())
         return False

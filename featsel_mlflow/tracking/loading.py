@@ -66,6 +66,9 @@ class _SpacedNames(list[str]):
         spelled = {ours: theirs for theirs, ours in as_in(frame.columns, self).items()}
         return [spelled.get(name, name) for name in self]
 
+    def __add__(self, others: Any) -> Any:
+        return _SpacedNames([*self, *others])
+
 
 def _names(selection: dict[str, Any]) -> list[str]:
     names, header = selection["features"], selection.get("reading", {}).get("conventions", {}).get("header")

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import Stopped, counted
+from featsel_mlflow.errors import Stopped, counted, listed
 from featsel_mlflow.filters.selection import describe_structure, plain_settings, replaced_columns
 from featsel_mlflow.wrapper import holdout, sampling
 from featsel_mlflow.wrapper.bootstrap import MEASURED, standard_error
@@ -67,12 +67,13 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
             importances = Importances(folds, whole, workers)
             across = importances.across_thresholds(sweep)
             figures = figures.join(importances.of_choice(chosen, representatives))
-            reliance = find_reliance(study, workers) if beats_chance else None
+            reliance = find_reliance(study, chosen, workers) if beats_chance else None
 
     names, clusters = whole.features.names, _clusters(whole, chosen)
     thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]
+    features = decisions.feature[decisions.kept].tolist()
     return SearchResult(
-        features=decisions.feature[decisions.kept].tolist(),
+        features=features,
         decisions=_with_figures(decisions, figures, data.blocks),
         clusters=replaced_columns(decisions),
         threshold=chosen.recipe.threshold,
@@ -85,7 +86,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         adopted=search.adopted,
         reliance=reliance,
         warnings=search.warnings + _failures(study),
-        notes=_notes(search, [whole, *folds], bool(confirmed)),
+        notes=_notes(search, [whole, *folds], bool(confirmed), features),
         partial=partial,
         metric=problem.metric.name,
         usable=data.table.width,
@@ -151,7 +152,7 @@ def _column_figures(whole: Fold, chosen: Trial) -> pd.DataFrame:
     return pd.DataFrame(figures, whole.features.names)
 
 
-def _notes(search: Search, folds: list[Fold], confirmed: bool) -> list[str]:
+def _notes(search: Search, folds: list[Fold], confirmed: bool, features: list[str]) -> list[str]:
     data = search.problem.data
     notes = [*data.source.notes, *sorted({note for fold in folds for note in fold.notes})]
     notes += filter(None, [search.problem.metric.note])
@@ -162,9 +163,15 @@ def _notes(search: Search, folds: list[Fold], confirmed: bool) -> list[str]:
         )
     if search.folds.unusable:
         notes.append(
-            f"Left out {counted(search.folds.unusable, 'fold')} with no test rows, or with training rows in "
-            "which the target does not vary."
+            f"Left out {counted(search.folds.unusable, 'fold')} with too few rows, or in which the target does "
+            "not vary."
         )
+    if dates := [
+        name
+        for name in features
+        if data.source.schema[name].dtype.kind == "M" and search.settings.time is None
+    ]:
+        notes.append(f"The list has the date {listed(dates)}. If new rows will come later, set time to it.")
     if data.table.rows < data.source.usable_rows:
         notes.append(
             f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows."

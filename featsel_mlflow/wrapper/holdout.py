@@ -32,7 +32,7 @@ class TestRows(NamedTuple):
 def read_test_rows(given: Given, problem: Problem, settings: SearchSettings) -> TestRows:
     frame, y, _, weights = given
     searched, target, conventions = problem.data.table, problem.target, Conventions.of(frame)
-    if not conventions.inherited:
+    if conventions.inherited is None:
         conventions = Conventions.of(problem.data.source.schema).for_another()
     roles = {
         role: name
@@ -57,6 +57,12 @@ def read_test_rows(given: Given, problem: Problem, settings: SearchSettings) -> 
     known = np.flatnonzero(~np.isnan(truth.values))
     table = Table.from_frame(frame[list(searched.names)].iloc[known], like=searched)
     test = _without_copies(TestRows(table, truth.take(known), []), problem)
+    for at in np.flatnonzero(searched.levels):
+        given_cells = frame[searched.names[at]].iloc[known].count()
+        if 2 * np.isfinite(table.values[at]).sum() < given_cells:
+            test.warnings.append(
+                f"In test_data, most values of {searched.names[at]!r} are new, so they count as missing."
+            )
     problem.metric.check(test.y, "test_data")
     if target.weights is not None and truth.weights is None:
         test.warnings.append("test_data has no weights, so its rows count alike. Give it as (X, y, weights).")

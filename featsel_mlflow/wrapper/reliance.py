@@ -8,7 +8,7 @@ from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.result import Reliance
 from featsel_mlflow.wrapper.study import Study
-from featsel_mlflow.wrapper.trial import choose
+from featsel_mlflow.wrapper.trial import Trial, choose
 
 FEW = 6  # columns, and at most half of the table's
 REMAINDER = 0.2  # of the proxy's gain, that may be left without them
@@ -16,9 +16,11 @@ NOTABLE = 0.1  # of that gain: a further column that carries this much is named 
 _FOLDS, _COLUMNS = 2, 30
 
 
-def find_reliance(study: Study, workers: Workers) -> Reliance | None:
+def find_reliance(study: Study, chosen: Trial, workers: Workers) -> Reliance | None:
     """The proxy takes out one column at a time, since leaks stand in for each other. The model confirms."""
-    objective, chosen = study.objective, choose(study.rule, study.complete)
+    if chosen is not choose(study.rule, study.complete):  # other rows overruled those at hand
+        return None
+    objective = study.objective
     statistics, folds = objective.whole.statistics(), objective.folds[-_FOLDS:]
     left = np.union1d(
         chosen.columns[:_COLUMNS], np.argsort(-statistics.relevance(), kind="stable")[:_COLUMNS]

@@ -8,7 +8,7 @@ import numpy as np
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.folds import joined
-from featsel_mlflow.tables.rows import RARE_ROWS, record_ids, sample_rows, strata
+from featsel_mlflow.tables.rows import enough_rows, record_ids, sample_rows
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.objective import Objective
@@ -32,8 +32,7 @@ def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
     The two share no record, no group and no period. With few groups there is nothing to confirm on.
     """
     data, target = problem.data, problem.target
-    runner_up = np.sort(np.bincount(strata(target, data.table.rows).astype(int)))[-2:][0]
-    size = max(search_rows(data.table.width), RARE_ROWS * data.table.rows // runner_up)
+    size = enough_rows(target, search_rows(data.table.width))
     if data.table.rows <= 2 * size:
         return problem, None
     units = joined(record_ids(data.table.values, problem.target.values), data.groups)
@@ -43,8 +42,9 @@ def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
         may_choose = np.random.default_rng(seed).permutation(units.max() + 1)[units] % 2 == 0
         may_confirm = ~may_choose
     if data.times is not None:
-        may_confirm &= data.times > np.median(data.times) + data.gap
-        may_choose &= data.times <= np.median(data.times)
+        cut = np.quantile(data.times, 0.75)  # late, since a column may only lately have become useful
+        may_confirm &= data.times > cut + data.gap
+        may_choose &= data.times <= cut
 
     def sample(rows: np.ndarray) -> tuple[np.ndarray, Problem]:
         taken, weighted = sample_rows(rows, target.take(rows), size)  # the rows are in hash order
@@ -53,7 +53,7 @@ def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
 
     with suppress(InputError):  # a side may have too few moments, or too few of a class
         chosen, choosing = sample(np.flatnonzero(may_choose))
-        if len(rest := np.flatnonzero(may_confirm & ~np.isin(units, units[chosen]))) >= len(chosen) / 2:
+        if len(rest := np.flatnonzero(may_confirm & ~np.isin(units, units[chosen]))) >= len(chosen) / 3:
             sides = choosing, replace(problem, data=data.take(rest))
             for side in sides:
                 side.folds(CONFIRMING_FOLDS, seed)

@@ -183,6 +183,16 @@ def test_settings_override_guesses(read, tmp_path):
         (CLEAN.to_parquet()[:-40], "t.parquet", "cut short"),
         (TEXT, "t.xlsx", "damaged"),
         (ENCRYPTED, "t.zip", "encrypted"),
+        (
+            CLEAN.assign(y=pd.Timestamp("2024-01-01 10:00"))[["y", "count"]].to_string(index=False),
+            "t.txt",
+            "a cell seems to hold one",
+        ),
+        (
+            "a,n,y\n" + '1,"two\nlines",0\n1,"big,0\n\n' + "1,x,0\n" * 9 + '1,32",0\n',
+            "t.csv",
+            "quote on line 4",
+        ),
         ("a b c\n" + "1 2 3\n" * 9 + "1   3\n4 5 6\n", "t.txt", "Line 11 has 2 cells"),
     ],
     ids=lambda value: str(value)[:12],
@@ -251,6 +261,7 @@ def test_lines_that_do_not_fit_keep_their_places(read):
     [
         ("#,name,power\n1,Ant,45\n2,Bee,60\n", ["#", "name", "power"]),
         ("# made today\n#id,x\n1,2.5\n2,3.5\n", ["#id", "x"]),
+        ("# of kids,name\nnone,a\nnone,a\nsome,a\n", ["# of kids", "name"]),
         ("# x y\n1.5 2.5\n3.5 4.5\n", ["x", "y"]),
         ("colour,n\n#ff0000,1\n#N/A,2\n#abc,3\n", ["colour", "n"]),
     ],

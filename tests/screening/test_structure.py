@@ -34,12 +34,22 @@ def sides(table, **settings):
     return [[table.iloc[origins[side]] for side in split] for split in search.folds.splits]
 
 
+def in_towns(table):
+    town = table.who % 20
+    return table.assign(
+        town="T" + town.astype(str), lat=np.sin(town), lon=np.cos(town), y=table.y + np.sin(5 * town)
+    )
+
+
 ENTITIES = {
     "visits": visits,
     "a number for a name": lambda rng: numbered(visits(rng, classify=False)),
     "few subjects": lambda rng: visits(rng, 15, 100),
     "three traits among noise": lambda rng: visits(rng, traits=3, noise=30),
     "one fixed trait": lambda rng: visits(rng, traits=1, spread=0),
+    "half of the columns half alike": lambda rng: visits(rng, traits=3, noise=3, spread=1),
+    "a placeholder": lambda rng: pd.concat([visits(rng), visits(rng, 300, 1).assign(who="guest")]),
+    "within towns": lambda rng: numbered(visits(rng, 200, 4, classify=False)).pipe(in_towns),
     "a loose likeness": lambda rng: visits(rng, spread=1),
     "some without a name": lambda rng: visits(rng).pipe(lambda t: t.assign(who=t.who.mask(t.dose > 1.7))),
 }
@@ -48,6 +58,15 @@ CLOCKS = {
     "a counter": lambda rng: walks(rng).assign(when=range(1000)),
     "seconds": lambda rng: walks(rng).assign(when=(1.6e9 + rng.exponential(3600, 1000).cumsum()).round()),
     "only the target wanders": lambda rng: walks(rng, count=0, noise=5),
+    "a drift": lambda rng: walks(rng).pipe(
+        lambda t: t.assign(**t.drop(columns="when").add(t.index * 0.3, axis=0))
+    ),
+    "dates in digits": lambda rng: series(rng, 3, 800).pipe(
+        lambda t: t.assign(when=t.when.dt.strftime("%Y%m%d").astype(int))
+    ),
+    "months as text": lambda rng: walks(rng, 400).assign(
+        when=pd.period_range("1990", periods=400, freq="M").astype(str)
+    ),
     "a few series": lambda rng: series(rng, 4),
 }
 LOOK_ALIKES = {
@@ -57,6 +76,7 @@ LOOK_ALIKES = {
         rng, region=lambda at: (at % 5).astype(str), code=lambda at: 3 * at
     ),
     "births": births,
+    "a step at one age": lambda rng: births(rng).pipe(lambda t: t.assign(y=2 * t.retired + 0.1 * t.x0)),
     "births with their month": lambda rng: births(rng).pipe(lambda t: t.assign(month=t.born.dt.month)),
     "patients who leak nothing": lambda rng: visits(rng).assign(y=lambda t: t.dose > 0),
     "exact copies": lambda rng: pd.concat([planted().assign(income=rng.permutation(10**6)[:400])] * 2),
@@ -131,7 +151,7 @@ def test_a_panel_needs_the_users_word(rng):
         prepared(table)
     with pytest.raises(InputError, match=r"group=none .* group=shop"):
         prepared(table, time="day")
-    assert roles(table, time="day", group="none") == ("none", "day")
+    assert roles(table, group="none") == ("none", "day")
 
 
 def test_a_clock_with_gaps_is_named(rng):

@@ -1,6 +1,7 @@
 """A column means the same in a frame, a file and `test_data`."""
 
 import datetime as dt
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -200,3 +201,35 @@ def test_model_input_suits_lightgbm_whatever_the_names_and_types():
     X = X.assign(**{"a b": table.b, "a,b": moments(table.b).mask(table.n0 > 1)})
     model = LGBMClassifier(verbose=-1, n_jobs=1).fit(model_input(X), table.y)
     assert model.n_features_in_ == X.shape[1] and model.score(model_input(X), table.y) > 0.95
+
+
+@pytest.mark.parametrize("written", ["{:d}", "{:d}.0"])
+def test_codes_that_a_test_file_writes_as_numbers_still_match(tmp_path, written):
+    table = planted(900)[["a"]].assign(code=np.arange(900) % 6 + 1, y=np.arange(900) % 2)
+    table[600:].assign(code=table.code.map(written.format)).to_csv(tmp_path / "test.csv", index=False)
+    train = table[:600].assign(code=table.code.map("{:02}".format))
+    assert searched(train, test_data=tmp_path / "test.csv").test_score_ == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["05", *map(str, range(100, 9000, 30))], "i"),
+        (["02134", *map(str, range(10_000, 90_000, 300))], "O"),
+        (["TBD", *pd.date_range("2024", periods=99).astype(str)], "M"),
+        (["2020-01-01 10:00:00 +0000 UTC"], "M"),
+        ([Decimal(4 * 10**18 + at) for at in range(5)], "O"),
+    ],
+)
+def test_one_odd_cell_does_not_decide_a_type(cells, kind):
+    assert typed_frame(pd.DataFrame({"x": cells})).x.dtype.kind == kind
+
+
+def test_a_target_of_quantities_or_spellings_in_text():
+    assert not Target.from_series(pd.Series([f"{at % 59 * at % 83:02}" for at in range(400)])).classify
+    assert Target.from_series(pd.Series(["yes", "no", "Y", "N", "maybe"] * 9)).class_count == 3
+
+
+def test_model_input_gives_new_rows_the_training_tables_types():
+    train = pd.DataFrame({"code": ["1", "2", "X"]})
+    assert model_input(pd.DataFrame({"code": [2, 7]}), like=train).code.cat.codes.tolist() == [1, -1]

@@ -114,6 +114,10 @@ class TestApply:
         ]
         assert self.applied(project, self.LINES, "out.csv").read_text().splitlines() == expected
 
+    def test_its_own_output_passes_through_unchanged(self, project):
+        lines = ["density,code,day", "1.426,007,01/02/2024"]
+        assert self.applied(project, lines, "out.csv").read_text().splitlines() == lines
+
     def test_a_typed_file_gets_the_types_of_the_searched_table(self, project):
         frame = pd.read_parquet(
             self.applied(project, ["day;density;code", "01/02/2024;1,426;7", ";;"], "out.parquet")

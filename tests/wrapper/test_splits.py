@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import (
     LeaveOneGroupOut,
     LeaveOneOut,
+    PredefinedSplit,
     TimeSeriesSplit,
     cross_val_predict,
     cross_val_score,
@@ -34,7 +35,7 @@ def prepared(table, **settings):
     return prepare_search(Given(table), checked(SearchSettings(target="y", **settings)))
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "neg_brier_score"])
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "neg_brier_score"])
 def test_every_fold_counts_if_the_metric_can_score_it(metric):
     (X, y), model, folds = split(SUBJECTS), LogisticRegression(), LeaveOneGroupOut()
     search = FeatureSearch(model=model, metric=metric, folds=folds, **QUICK).fit(X, y, SUBJECT)
@@ -101,6 +102,25 @@ def test_a_gap_that_does_not_fit_is_named(settings, cause):
         prepared(DAYS, **settings)
 
 
+def test_a_predefined_split_goes_by_position_whatever_the_time_and_the_gaps_in_the_target():
+    search = prepared(DAYS.assign(y=DAYS.y[1:]), time="day", folds=PredefinedSplit(np.arange(600) // 200))
+    assert [set(search.problem.data.origins[test] // 200) for _, test in search.folds.splits] == [
+        {0},
+        {1},
+        {2},
+    ]
+
+
+@pytest.mark.parametrize("folds", [5, TimeSeriesSplit(5)], ids=["count", "splitter"])
+def test_a_rate_that_rises_from_period_to_period_does_not_make_noise_beat_chance(folds):
+    rates = np.repeat([0.03, 0, 0.1, 0.2, 0.35, 0.5], 200)
+    table = planted(1200).assign(y=np.random.default_rng(1).random(1200) < rates, t=range(1200))
+    assert (
+        "Nothing beats chance"
+        in FeatureSearch(target="y", time="t", folds=folds, **QUICK).fit(table).summary()
+    )
+
+
 class TestLongTables:
     @pytest.fixture(autouse=True)
     def _short_sample(self, monkeypatch):
@@ -126,6 +146,10 @@ class TestLongTables:
         assert not {*chooses.site} & {*confirms.site}
         chooses, confirms = self.parts(table, time="week", gap=3)
         assert confirms.week.min() - chooses.week.max() == 4
+
+    def test_average_precision_sees_the_true_share_of_a_rare_class(self):
+        table = planted(40_000).assign(y=np.arange(40_000) < 120)
+        assert prepared(table, metric="average_precision").chance == pytest.approx(120 / 40_000, rel=0.02)
 
     def test_few_groups_are_not_shared_out(self, table):
         chooses, confirms = self.parts(table.assign(site=table.site % 6), group="site")

@@ -108,7 +108,7 @@ class Metric:
             return float(self.scorer(shaped, X, truth, **weights))
 
     def can_score(self, y: Target) -> bool:
-        """Whether perfect predictions get a perfect score on these rows. AUC, for one, needs two classes."""
+        """Whether it is defined on these rows. A ranking, as in AUC, needs two classes."""
         if len(np.unique(y.values)) >= max(2, y.class_count):
             return True
         try:
@@ -116,7 +116,9 @@ class Metric:
                 score = self.of_predictions(y, y.truth)
         except ModelError:
             return False
-        return bool(np.isclose(score, 1) if self.at_most_one else np.isfinite(score))
+        return bool(
+            np.isclose(score, 1) if self.at_most_one and self.needs != "labels" else np.isfinite(score)
+        )
 
     def check(self, target: Target, where: str) -> None:
         try:
@@ -129,10 +131,12 @@ class Metric:
 
     def chance(self, target: Target, splits: list[Split]) -> float:
         """The score of a model that looks at no column, on the test rows of these splits together."""
-        guess = np.mean([target.take(train).mean for train, _ in splits], axis=0)
-        tested = np.concatenate([test for _, test in splits])
-        return self.of_predictions(
-            target.take(tested), np.repeat(np.asarray(guess)[None], len(tested), axis=0)
+        guesses = np.array([target.take(train).mean for train, _ in splits])
+        own = np.repeat(guesses, [len(test) for _, test in splits], axis=0)
+        y = target.take(np.concatenate([test for _, test in splits]))
+        # Pooled, the folds' own guesses may rank the rows well or badly, though they use no column.
+        return max(
+            self.of_predictions(y, each) for each in (own, np.broadcast_to(guesses.mean(axis=0), own.shape))
         )
 
 
