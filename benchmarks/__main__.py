@@ -12,6 +12,7 @@ SECTIONS = {
     "robustness": "quality.robustness",
     "honesty": "quality.honesty",
     "folds": "quality.folds",
+    "evidence": "quality.evidence",
 }
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

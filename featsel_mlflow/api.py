@@ -2,14 +2,16 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from featsel_mlflow.errors import warn
+from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.filters.base import Selector
+from featsel_mlflow.given_lists import read_lists
 from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
 from featsel_mlflow.sources import read_like
@@ -47,7 +49,10 @@ class FeatureSearch(SearchSettings, Selector):
         if groups is not None:
             check_not_weights(groups)
         search = prepare_search(
-            Given(frame, y, groups, weights), settings, _test_table(settings.test_data, frame)
+            Given(frame, y, groups, weights),
+            settings,
+            _test_table(settings.test_data, frame),
+            read_lists(settings, Path()),
         )
         self.result_ = result = run_search(search, sampler)
         stopped = [f"The list is partial, because {result.partial}."] if result.partial else []
@@ -65,6 +70,13 @@ class FeatureSearch(SearchSettings, Selector):
         self.estimated_interval_ = result.estimate[1:]
         self.stability_, self.cluster_stability_ = result.stability, result.cluster_stability
         return self
+
+    def features_of(self, trial: int) -> list[str]:
+        """The names in the list of any row of `trials_`."""
+        check_is_fitted(self)
+        if trial not in self.result_.lists:
+            raise InputError(f"There is no list for trial {trial!r}. See the column trial of trials_.")
+        return list(self.result_.lists[trial])
 
     def transform(self, X: Any) -> Any:
         return super().transform(self._split_target(X, required=False)[0])

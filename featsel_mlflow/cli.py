@@ -125,8 +125,10 @@ def _selection(run: str | None, arguments: Arguments) -> dict[str, Any]:
     from featsel_mlflow.tracking.loading import load_selection
     from featsel_mlflow.tracking.store import open_store
 
-    threshold, experiment = (getattr(arguments, name, None) for name in ("threshold", "experiment"))
-    return load_selection(open_store(), run, threshold, experiment, arguments.allow_partial)
+    threshold, experiment, size = (
+        getattr(arguments, name, None) for name in ("threshold", "experiment", "size")
+    )
+    return load_selection(open_store(), run, threshold, experiment, arguments.allow_partial, size)
 
 
 def _settings(kind: Any, arguments: Arguments) -> Any:
@@ -183,6 +185,7 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", type=Path, required=True, help="a .csv, .tsv, .parquet or .feather file"
     )
     for each in (features, apply):
+        each.add_argument("--size", type=int, help="take the best list of at most this many columns")
         each.add_argument(
             "--threshold", type=float, help="take this threshold's list instead of the chosen one"
         )

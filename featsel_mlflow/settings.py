@@ -141,6 +141,8 @@ class SearchSettings(CommonSettings):
     blocks: Names = setting(
         None, "glob patterns, separated by commas; the columns of one stay or go together"
     )
+    compare: Any = setting(None, "lists to score on the same folds: runs, or files with a name a line")
+    previous: Any = setting(None, "the list in use, as a run or a file; it stays unless it is clearly beaten")
     test_data: Any = setting(None, "a second table, used only to score the final list")
     thresholds: Sequence[float] = setting(
         (0.99, 0.95, 0.9, 0.8, 0.7, 0.5),

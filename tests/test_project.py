@@ -78,6 +78,10 @@ def test_documented_commands_and_snippets_run(page, project):
             r"(?s)'group': 'patient'}: \['dose'\].*R² 0\.[78].*'time': 'day'}: \['price'\], R² 0\.[1-4]",
         ),
         ("insurance", r"(?s)Chosen: \['driver_age', 'power', 'region_\*'\].*explains 1\d\.\d%"),
+        (
+            "choose_review_refresh",
+            r"(?s)Confirmed 3 of the 3.*list stays.*'price' has clearly moved.*Entered: 'app'\. Left: none",
+        ),
         ("pipeline", r"AUC 0\.99"),
     ],
 )

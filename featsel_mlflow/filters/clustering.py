@@ -65,7 +65,7 @@ def cluster_decisions(
             for column, strength in zip(
                 others, statistics.strength(method, representative, others)[0], strict=True
             ):
-                reason = f"correlates at {strength:.3f} with {name}, which stands for its cluster"
+                reason = f"It correlates at {strength:.3f} with {name}, which stands for its cluster."
                 decisions.append(Decision(names[column], "cluster", reason, name))
     return decisions
 

@@ -132,7 +132,7 @@ def _rank_decisions(job: Filtering, criterion: str, columns: np.ndarray, ranking
     names = job.data.table.names
     decisions = ranked(list(names[ranking.columns]), names[columns], criterion)
     for column, forced in near_copies(job.statistics, columns, job.data.forced).items():
-        reason = f"near-copy of {names[forced]}, which is named in keep"
+        reason = f"It is a near-copy of {names[forced]}, which is named in keep."
         decisions.append(Decision(names[column], "rank", reason, names[forced]))
     return decisions
 

@@ -31,6 +31,8 @@ def write_tables(result: Selection, folder: Path) -> None:
             write_for_spreadsheets(table, folder / f"{name}.csv")
     if isinstance(result, SearchResult):
         write_journal(result.study, folder / "study.log")
+        write_json(folder / "profile.json", result.profile)
+        write_json(folder / "sizes.json", {"lists": _by_size(result)})
     matrices = {
         "correlation": result.structure.correlation,
         "mutual_information": result.structure.information,
@@ -89,9 +91,35 @@ def feature_list(result: Selection, **changes: Any) -> dict[str, Any]:
         "warnings": result.warnings,
         "fingerprint": result.source.fingerprint,
         "settings": result.settings,
+        **_evidence(result, changes.get("features", result.features)),
         "reading": _reading(result, changes.get("features", result.features)),
         "version": __version__,
     } | changes
+
+
+def _evidence(result: Selection, features: list[str]) -> dict[str, list[str]]:
+    if not isinstance(result, SearchResult) or features != result.features:
+        return {}
+    return {"confirmed": result.kept.feature[result.kept.confirmed].tolist()}
+
+
+def _by_size(result: SearchResult) -> list[dict[str, Any]]:
+    """The best complete and the best pruned list of each size."""
+    trials = result.trials[~result.trials.role.isin(["given", "previous", "refreshed"])].dropna(
+        subset=["cv_score", "n_features"]
+    )
+    best = trials.sort_values("cv_score", ascending=False, kind="stable").drop_duplicates(
+        ["n_features", "state"]
+    )
+    return [
+        {
+            "n_features": int(trial.n_features),
+            "cv_score": trial.cv_score,
+            "pruned": trial.state != "complete",
+            "features": result.lists[trial.trial],
+        }
+        for trial in best.sort_values("n_features").itertuples()
+    ]
 
 
 def _reading(result: Selection, features: list[str]) -> dict[str, Any]:

@@ -50,9 +50,7 @@ def _templates() -> Environment:
 
 def _summary(result: Selection, most: int) -> dict[str, Any]:
     chosen = result.kept
-    measure = next(
-        (name for name in ("permutation_importance", "score", "mutual_information") if name in chosen), None
-    )
+    measure = next((name for name in ("score_lost", "score", "mutual_information") if name in chosen), None)
     if measure:
         chosen = chosen.sort_values(measure, ascending=False, kind="stable")
         top = chosen[measure][np.isfinite(chosen[measure])].max()

@@ -14,6 +14,9 @@ from featsel_mlflow.wrapper.result import SearchResult
 
 FOLLOWED_CLUSTERS = 10
 MOST_BARS = 30
+_KINDS = dict.fromkeys(["baseline", "threshold"], "clustering alone") | {
+    role: f"{role} list" for role in ("given", "previous", "refreshed")
+}
 _MARKERS = "osD^vP"
 
 
@@ -175,7 +178,7 @@ def _draw_trials(axes: Axes, result: SearchResult, trials: pd.DataFrame, x: str)
             pruned[x], pruned.cv_score, "x", color=style.GREY, markersize=4, label="pruned: a rough score"
         )
     for place, (name, some) in enumerate(
-        trials.groupby(trials.ranker.fillna("clustering alone"), sort=False)
+        trials.groupby(trials.ranker.fillna(trials.role.map(_KINDS)), sort=False)
     ):
         marker = _MARKERS[(place + place // 6) % 6]
         colour = style.COLOURS[place % 6]

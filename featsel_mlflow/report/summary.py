@@ -22,6 +22,14 @@ class Scale:
     def text(self, score: float) -> str:
         return number(self.sign * score + 0.0)  # the sum turns -0 into 0
 
+    def difference(self, amount: float, error: float) -> str:
+        low, middle, high = (
+            self.sign * amount + 1.96 * side * error if side else self.sign * amount for side in (-1, 0, 1)
+        )
+        return "{} (95% interval {} to {})".format(
+            *("+" * bool(each > 0) + number(each + 0.0) for each in (middle, low, high))
+        )
+
 
 def summary(result: Selection) -> list[str]:
     return [*(f"Warning: {line}" for line in cautions(result)), *notes(result), *verdict(result)]
@@ -37,7 +45,7 @@ def cautions(result: Selection) -> list[str]:
                 f"Nothing beats chance: the interval reaches {Scale(result.metric).text(result.chance)}, "
                 "the score of using no column at all. Do not read meaning into this list."
             )
-        if result.ranker is None and result.threshold is None and not result.partial:
+        if result.ranker is None and result.threshold is None and not (result.partial or result.refresh):
             lines.append("No shorter list matches all columns, so every usable column is kept.")
         if not result.safe:
             lines.append(
@@ -65,6 +73,8 @@ def notes(result: Selection) -> list[str]:
             f"Most of the score rests on {listed(columns)}: without {them} it is {scale.text(score)}, where "
             f"chance is {scale.text(result.chance)}. Drop whatever is not yet known when you predict."
         )
+    if result.refresh:
+        return lines
     trials = result.trials
     shorter = trials[trials.frontier & trials.safe & (trials.n_features <= 0.75 * len(result.features))]
     for trial in shorter.nsmallest(1, "n_features").itertuples():
@@ -105,7 +115,44 @@ def verdict(result: Selection) -> list[str]:
         lines.append(f"Expect {scale.text(estimate.score)} on new rows (95% interval {low} to {high}).")
         if result.test:
             lines[-1] += " On test_data: {}, against {}.".format(*map(scale.text, result.test))
+        lines += [_confirmed(result), *_refreshed(result, scale), *_compared(result, scale)]
     return lines
+
+
+def _confirmed(result: SearchResult) -> str:
+    kept = result.kept
+    doubtful = kept.feature[~kept.confirmed]
+    line = f"Confirmed {len(kept) - len(doubtful):,} of the {len(kept):,}: luck cannot explain their signal."
+    if len(doubtful) == len(kept):
+        return "None of them is confirmed: among so many columns, luck could explain each one's signal."
+    return f"{line} Not confirmed: {listed(doubtful, 5)}." if len(doubtful) else line
+
+
+def _refreshed(result: SearchResult, scale: Scale) -> list[str]:
+    if not (refresh := result.refresh):
+        return []
+    before, best = map(scale.text, (refresh.previous_score, refresh.best_score))
+    scores = f"{'what is left of it' if refresh.lost else 'it'} scores {before}, and a new search {best}"
+    if not refresh.entered and not refresh.left:
+        return [f"The previous list stays: {scores}, which does not clearly beat it."]
+    what = "is clearly beaten" if refresh.beaten else "is not clearly beaten, but has to change"
+    changes = [
+        f"Entered: {listed(refresh.entered, 20) or 'none'}.",
+        f"Left: {listed(refresh.left, 20) or 'none'}.",
+    ]
+    changes += [
+        f"The table no longer offers {name!r} ({why})." for name, why in list(refresh.lost.items())[:5]
+    ]
+    changes += [] if math.isnan(refresh.worth[0]) else [f"That is worth {scale.difference(*refresh.worth)}."]
+    return [f"The previous list {what}: {scores}.", " ".join(changes)]
+
+
+def _compared(result: SearchResult, scale: Scale) -> list[str]:
+    return [
+        f"{row.label!r}, with {counted(row.n_features, 'column')}, scores {scale.text(row.cv_score)}. "
+        f"Against the choice, that is {scale.difference(row.against_choice, row.against_choice_error)}."
+        for row in result.given.query("role == 'given'").itertuples()
+    ]
 
 
 def context(result: Selection) -> str:
@@ -123,6 +170,12 @@ def context(result: Selection) -> str:
 
 
 def recipe(result: Selection) -> str:
+    if isinstance(result, SearchResult) and result.refresh:
+        return (
+            "the previous list, refreshed"
+            if result.refresh.entered + result.refresh.left
+            else "the previous list"
+        )
     steps = [] if result.threshold is None else [f"clustered at {threshold_text(result.threshold)}"]
     steps += [f"ranked by {result.ranker}"] if result.ranker else []
     return ", then ".join(steps) or "all that are usable"

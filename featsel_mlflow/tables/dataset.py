@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError
+from featsel_mlflow.tables import drift
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
@@ -41,6 +42,14 @@ class Dataset:
     @property
     def forced(self) -> np.ndarray:
         return np.flatnonzero([name in self.forced_names for name in self.table.names])
+
+    @property
+    def independent(self) -> int:
+        """How many observations the rows amount to."""
+        return self.table.rows if self.groups is None else len(np.unique(self.groups))
+
+    def profile(self, names: list[str]) -> drift.Profile:
+        return drift.profile(self.table, names, self.independent)
 
     def take(self, chosen: np.ndarray) -> "Dataset":
         return replace(

@@ -1,9 +1,22 @@
 """Why a column stayed or went. Each stage writes its own, in words meant for the user."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
+
+_MEASURES = {
+    "elimination": "how much a model gains from it beside the others",
+    "tree_importance": "its importance to the model",
+    "mutual_information": "how much it says about the target on its own",
+    **dict.fromkeys(["jmi", "jmim", "cmim"], "what it says about the target together with the earlier picks"),
+    **dict.fromkeys(
+        ["mid", "miq", "fcd", "fcq", "rfcq", "frq", "rfrq"],
+        "its relevance, against its overlap with the earlier picks",
+    ),
+    **dict.fromkeys(["forward", "backward"], "what it adds to the model's score"),
+    "l1": "how early a lasso takes it",
+}
 
 
 class Decision(NamedTuple):
@@ -28,7 +41,7 @@ def decision_table(decisions: Iterable[Decision], names: Sequence[str]) -> pd.Da
         reason = decision.reason
         replaced_by = heir.feature if heir.kept and not decision.kept else None
         if decision.replaced_by not in (None, replaced_by):
-            reason += f"; that column went too, at the {by_name[decision.replaced_by or name].stage} stage"
+            reason = f"{reason.rstrip('.')}. {decision.replaced_by} was then dropped too."
         rows.append((name, decision.kept, decision.stage, reason, replaced_by))
     return pd.DataFrame(rows, columns=["feature", "kept", "stage", "reason", "replaced_by"])
 
@@ -38,16 +51,23 @@ def named_in_keep(names: Iterable[str]) -> list[Decision]:
 
 
 def standing(names: Iterable[str]) -> list[Decision]:
-    return [Decision(name, "cluster", "stands for its cluster", kept=True) for name in names]
+    reason = "It stands for its cluster of correlated columns, or has none."
+    return [Decision(name, "cluster", reason, kept=True) for name in names]
 
 
-def ranked(picks: Sequence[str], others: Iterable[str], ranker: str) -> list[Decision]:
-    """The picks in their order, and the columns that they beat."""
-    lost = [Decision(name, "rank", outranked(len(picks), ranker)) for name in others]
-    return lost + [
-        Decision(name, "rank", f"pick {at} by {ranker}", kept=True) for at, name in enumerate(picks, 1)
-    ]
+def ranked(
+    picks: Sequence[str], others: Iterable[str], ranker: str, ranks: Mapping[str, int] | None = None
+) -> list[Decision]:
+    """The picks, and the columns that they beat. Without `ranks`, only the picks' own order is known."""
+    ranks = ranks or {name: at for at, name in enumerate(picks, 1)}
+    by = f"by {_MEASURES[ranker]} ({ranker})" if ranker in _MEASURES else f"by the method {ranker}"
 
+    def place(name: str) -> str:
+        return (
+            f"Ranked number {ranks[name]:,} {by}"
+            if name in ranks
+            else f"Ranked below the first {len(ranks):,} {by}"
+        )
 
-def outranked(picks: int, ranker: str | None) -> str:
-    return f"not among the {picks:,} best by {ranker}"
+    lost = [Decision(name, "rank", f"{place(name)}, and the list has {len(picks):,}.") for name in others]
+    return lost + [Decision(name, "rank", f"{place(name)}.", kept=True) for name in picks]

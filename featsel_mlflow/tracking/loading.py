@@ -12,6 +12,7 @@ import mlflow
 from mlflow.entities import Run
 
 from featsel_mlflow.errors import InputError, counted, warn
+from featsel_mlflow.settings import parsed, positive_count
 from featsel_mlflow.tables.names import as_in
 from featsel_mlflow.tracking.latest import latest_finished, own_latest
 from featsel_mlflow.tracking.quiet import no_progress_bar
@@ -26,6 +27,7 @@ def load_features(
     run: str | None = None,
     threshold: float | None = None,
     *,
+    size: int | None = None,
     experiment: str | None = None,
     allow_partial: bool = False,
     tracking_uri: str | None = None,
@@ -35,15 +37,17 @@ def load_features(
     `run` is the id of a parent or child run, `runs:/ID`, or `models:/name@alias` or
     `models:/name/version`. Without it, this is your own newest selection, in the active experiment
     if one is set. With `experiment`, it is anyone's latest finished one there.
-    `threshold` gives that threshold's list instead of the chosen one.
+    `threshold` gives that threshold's list instead of the chosen one, and `size` the best
+    of at most that many columns.
     """
-    return _names(load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial))
+    return _names(load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial, size))
 
 
 def use_features(
     run: str | None = None,
     threshold: float | None = None,
     *,
+    size: int | None = None,
     experiment: str | None = None,
     allow_partial: bool = False,
     tracking_uri: str | None = None,
@@ -51,7 +55,7 @@ def use_features(
     """`load_features`, and a record in the active training run of which selection it used."""
     if mlflow.active_run() is None:
         raise InputError("use_features needs an active run. Call it inside `with mlflow.start_run():`.")
-    selection = load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial)
+    selection = load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial, size)
     mlflow.set_tags(
         {"featsel.selection": selection["run_id"], "featsel.n_features": len(selection["features"])}
     )
@@ -81,24 +85,23 @@ def load_selection(
     threshold: float | None = None,
     experiment: str | None = None,
     allow_partial: bool = False,
+    size: int | None = None,
 ) -> dict[str, Any]:
     """The whole of `features.json`, with the id of the run that it came from."""
     run = find_run(store, reference, experiment)
+    if threshold is not None and size is not None:
+        raise InputError("Give a threshold or a size, not both.")
     if threshold is not None:
         run = _at_threshold(store, run, threshold)
     _check_complete(run, allow_partial)
-    with (
-        store.asking_for(f"the list of run {run.info.run_id}"),
-        TemporaryDirectory() as folder,
-        no_progress_bar(),
-    ):
-        path = store.client.download_artifacts(run.info.run_id, "features.json", folder)
-        content: dict[str, Any] = json.loads(Path(path).read_text("utf-8"))
+    content = _read_json(store, run.info.run_id, "features.json")
     if content.get("format") not in READABLE_FORMATS:
         raise InputError(
             f"Run {run.info.run_id} has a list in format {content.get('format')}. Upgrade "
             "featsel-mlflow to read it."
         )
+    if size is not None:
+        content |= _of_size(store, run, parsed("size", size, positive_count))
     if reference in (None, LATEST):
         purpose = "with no target" if content["target"] is None else f"for the target {content['target']!r}"
         print(
@@ -107,7 +110,51 @@ def load_selection(
         )
     if reference in (None, LATEST) and content["target"] is None:
         warn(f"The latest run, {run.info.run_id}, was given no target, so its list may hold yours.")
-    return content | {"run_id": run.info.run_id}
+    return {"cv_score": run.data.metrics.get("cv_score")} | content | {"run_id": run.info.run_id}
+
+
+def load_profile(store: Store, run_id: str) -> dict[str, Any] | None:
+    return _read_json(store, run_id, "profile.json") if _has(store, run_id, "profile.json") else None
+
+
+def _of_size(store: Store, run: Run, size: int) -> dict[str, Any]:
+    """A pruned trial's score is rough, so it wins only where no complete one comes as near to `size`."""
+    parent = parent_of(store, run)
+    run_id = parent.info.run_id
+    if _has(store, run_id, "sizes.json"):
+        lists = _read_json(store, run_id, "sizes.json")["lists"]
+    else:  # 0.1.0 logged the best of each size as a child
+        with store.asking_for(f"the lists of run {run_id}"):
+            lists = [
+                each.data.metrics | {"pruned": False, "run": each.info.run_id}
+                for each in children(store, parent)
+            ]
+    if not (short := [each for each in lists if each["n_features"] <= size]):
+        shortest = min((int(each["n_features"]) for each in lists), default=None)
+        hint = f"Its shortest has {shortest}." if shortest else "Only a search has lists of other sizes."
+        raise InputError(f"Run {run_id} has no list of at most {counted(size, 'column')}. {hint}")
+    longest = max((each["n_features"] for each in short if not each["pruned"]), default=0)
+    short = [each for each in short if not each["pruned"] or each["n_features"] > longest]
+    best = max(short, key=lambda each: (each["cv_score"], -each["n_features"]))
+    names = best.get("features") or _read_json(store, best["run"], "features.json")["features"]
+    return {
+        "features": names,
+        "clusters": {name: [] for name in names},
+        "cv_score": best["cv_score"],
+        "size": size,
+    }
+
+
+def _has(store: Store, run_id: str, name: str) -> bool:
+    with store.asking_for(f"the files of run {run_id}"):
+        return any(each.path == name for each in store.client.list_artifacts(run_id))
+
+
+def _read_json(store: Store, run_id: str, name: str) -> dict[str, Any]:
+    with store.asking_for(f"the list of run {run_id}"), TemporaryDirectory() as folder, no_progress_bar():
+        return dict(
+            json.loads(Path(store.client.download_artifacts(run_id, name, folder)).read_text("utf-8"))
+        )
 
 
 def find_run(store: Store, reference: str | None, experiment: str | None = None) -> Run:

@@ -60,7 +60,7 @@ def write_record(
     files.write_json(folder / "record.json", record)
     failures = files.write_pictures(result, folder / "artifacts", run_id)
     for place, child in enumerate(children):
-        if search and child["tags"][ROLE] != "candidate":
+        if search and child["tags"][ROLE] in ("baseline", "threshold"):
             threshold = child["metrics"].get("threshold", 1.0)
             failures += files.write_threshold_pictures(search, threshold, folder / "images" / str(place))
     return list(dict.fromkeys(failures))
@@ -116,16 +116,23 @@ def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
         "n_features"
     )
     children = []
-    for place, trial in enumerate(pd.concat([sweep, candidates.assign(role="candidate")]).itertuples()):
+    for place, trial in enumerate(
+        pd.concat([sweep, candidates.assign(role="candidate"), result.given]).itertuples()
+    ):
         threshold = trial.threshold if trial.threshold < 1 or trial.role == "threshold" else None
         ranker = trial.ranker if pd.notna(trial.ranker) else None
-        cut = {} if trial.role == "baseline" else {"threshold": trial.threshold}
+        cut = {} if trial.role not in ("threshold", "candidate") else {"threshold": trial.threshold}
         figures = {
             "cv_score": trial.cv_score,
             "n_features": int(trial.n_features),
             "score_difference": trial.difference,
             "score_difference_error": trial.difference_error,
         }
+        if trial.role in ("given", "previous"):
+            figures |= {
+                "difference_from_choice": trial.against_choice,
+                "difference_from_choice_error": trial.against_choice_error,
+            }
         colour = _colour(trial.role, place / max(1, len(sweep) - 1))
         children.append({
             "name": _child_name(trial, threshold, ranker),
@@ -142,13 +149,15 @@ def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
 def _child_name(trial: Any, threshold: float | None, ranker: str | None) -> str:
     size = counted(trial.n_features, "feature")
     cut = None if threshold is None else f"threshold {summary.threshold_text(threshold)}"
+    if trial.role in ("given", "previous"):
+        return f"{trial.label} · {size}"
     if trial.role != "candidate":
         return f"{cut or 'all columns'} · {size}"
     return " · ".join(filter(None, ["chosen" if trial.chosen else "candidate", size, cut, ranker]))
 
 
 def _colour(role: str, along: float) -> str:
-    fixed = {"baseline": style.RED, "candidate": style.GREY}
+    fixed = {"baseline": style.RED, "candidate": style.GREY, "given": style.INK, "previous": style.INK}
     return to_hex(fixed.get(role) or colormaps["viridis"](0.9 * along))
 
 

@@ -33,6 +33,8 @@ def store_for_job(create: bool) -> Iterator[Store]:
                 raise
             os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), "127.0.0.1"]))
             # Globally, so that no call inside MLflow opens the store itself.
+            stack.callback(mlflow.set_registry_uri, registry)
+            stack.callback(mlflow.set_tracking_uri, uri)
             mlflow.set_tracking_uri(address)
             mlflow.set_registry_uri(address if registry == uri else registry)
             store = Store(uri, MlflowClient(), registry)

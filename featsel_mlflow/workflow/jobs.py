@@ -15,6 +15,7 @@ from featsel_mlflow.errors import InputError, InputWarning
 from featsel_mlflow.filters.job import prepare_filter, resolve_criterion, run_filters
 from featsel_mlflow.filters.partitioned.preparation import prepare_partitioned
 from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.given_lists import read_lists
 from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.report.summary import Scale
 from featsel_mlflow.screening.preparation import Given
@@ -40,7 +41,7 @@ def search_job(settings: SearchRun) -> int:
             )
         with _collected_warnings("In test_data: ") as test_cautions:
             test = Given(sources.read_like(settings.test_data, frame)) if settings.test_data else None
-        search = prepare_search(Given(frame), resolved, test)
+        search = prepare_search(Given(frame), resolved, test, read_lists(settings, working_folder()))
     del frame
     search = replace(search, warnings=cautions + test_cautions + search.warnings)
     fingerprint = search.problem.data.source.fingerprint

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from featsel_mlflow.errors import InputError, listed
 from featsel_mlflow.files.reading import read_written
 from featsel_mlflow.files.writing import is_text, write_table
+from featsel_mlflow.report.summary import Scale
 from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.sources import local_copy
 from featsel_mlflow.tables.conventions import Conventions
@@ -88,6 +89,8 @@ def difference(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
             entered.remove(twin)
             swapped.append(f"{name} -> {twin}")
     lines = [f"{len(before):,} -> {len(after):,} features, {len(before & after):,} in both"]
+    if old["cv_score"] is not None or new["cv_score"] is not None:
+        lines.append(f"Cross-validated, each on its own table: {_score(old)} -> {_score(new)}")
     for title, mark, names in (
         ("Entered", "+", entered),
         ("Left", "-", left),
@@ -95,3 +98,10 @@ def difference(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     ):
         lines += [f"{title}:", *(f"  {mark} {name}" for name in names)] if names else []
     return lines
+
+
+def _score(selection: dict[str, Any]) -> str:
+    if selection["cv_score"] is None:
+        return "no score"
+    scale = Scale(selection["settings"]["metric"])
+    return f"{scale.name} {scale.text(selection['cv_score'])}"

@@ -25,6 +25,11 @@ def describe(data: Dataset, cautions: list[str]) -> None:
 def show_trial(scale: summary.Scale, trial: Trial) -> None:
     threshold, ranker, _ = trial.recipe
     steps = [] if threshold is None else [f"threshold {summary.threshold_text(threshold)}"]
+    steps += (
+        [f"{trial.role} list {trial.label}" if trial.role == "given" else f"the {trial.role} list"]
+        if trial.label
+        else []
+    )
     recipe = ", ".join(steps + ([ranker] if ranker else [])) or "all columns"
     size = counted(trial.size, "column") if trial.steps else ""
     outcome = scale.text(trial.score) if trial.state == "complete" else trial.state

@@ -5,18 +5,21 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from featsel_mlflow.errors import Stopped, counted, listed
+from featsel_mlflow.errors import Stopped
 from featsel_mlflow.filters.selection import describe_structure, plain_settings, replaced_columns
-from featsel_mlflow.wrapper import holdout, sampling
+from featsel_mlflow.wrapper import holdout, remarks, sampling
 from featsel_mlflow.wrapper.bootstrap import MEASURED, standard_error
+from featsel_mlflow.wrapper.evidence.gains import gains
+from featsel_mlflow.wrapper.evidence.inspection import Importances, frequencies, nogueira
+from featsel_mlflow.wrapper.evidence.luck import confirmed
+from featsel_mlflow.wrapper.evidence.reasons import SUBSTITUTE, Standing, explain, substitutes
+from featsel_mlflow.wrapper.evidence.reliance import find_reliance
 from featsel_mlflow.wrapper.fold import Fold
-from featsel_mlflow.wrapper.inspection import Importances, frequencies, nogueira
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.preparation import Search
-from featsel_mlflow.wrapper.reasons import SUBSTITUTE, explain
-from featsel_mlflow.wrapper.reliance import find_reliance
-from featsel_mlflow.wrapper.result import Scores, SearchResult
+from featsel_mlflow.wrapper.refresh import Refreshed, refresh
+from featsel_mlflow.wrapper.result import Refresh, Scores, SearchResult
 from featsel_mlflow.wrapper.selection import (
     CLEARLY,
     SMALL_LOSS,
@@ -26,50 +29,61 @@ from featsel_mlflow.wrapper.selection import (
     for_one_period,
 )
 from featsel_mlflow.wrapper.study import Study
-from featsel_mlflow.wrapper.trial import Trial, candidates, choose, frontier, longest
+from featsel_mlflow.wrapper.trial import Trial, candidates, choose, longest
+from featsel_mlflow.wrapper.trial_table import trial_table
 
 
 def conclude(search: Search, study: Study, workers: Workers, partial: str | None) -> SearchResult:
     settings, problem, rule = search.settings, search.problem, study.rule
     folds, whole, data, target = study.objective.folds, study.objective.whole, problem.data, problem.target
-    confirmed: list[Trial] = []
+    found = choose(rule, study.complete)  # the search's own choice, which a refresh may overrule
+    refreshed, finalists = None, []
     try:
-        confirmed = sampling.confirm(study, search.rest, settings, workers) if search.rest else []
+        if not partial:
+            for each in search.compare:
+                study.add_list(each.features, "given", each.given.label)
+            refreshed = search.previous and refresh(study, found, search.previous, search.folds.units)
+        extra = [refreshed.trial] if refreshed else []
+        finalists = sampling.confirm(study, search.rest, settings, workers, extra) if search.rest else []
     except Stopped:
         partial = "it was interrupted"
-    winner, baseline = choose(rule, confirmed or study.complete), longest(confirmed or study.complete)
+    scored = search.rest if search.rest and finalists else problem
+    contenders = [trial for trial in finalists or study.trials if not trial.label]
+    complete = [trial for trial in contenders if trial.state == "complete"]
+    winner, baseline = choose(rule, complete), longest(complete)
+    found = study.trials[winner.number]
+    expected, beats_chance = _estimate(rule, contenders, winner, scored, search.chance)
+    if refreshed:
+        winner = next(trial for trial in finalists or study.trials if trial.number == refreshed.trial.number)
+        # A given list may have been chosen on these rows, so it is never expected to beat the search's.
+        own = _estimate(SelectionRule(rule.unit), [winner], winner, scored, search.chance)
+        expected, beats_chance = min(own, (expected, beats_chance), key=lambda each: each[0].score)
     chosen = study.trials[winner.number]
-    scored = search.rest if search.rest and confirmed else problem
-    trials = _trial_table(study, chosen)
-    if confirmed:
-        trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in confirmed})
+    trials = trial_table(study, chosen)
+    if finalists:
+        trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})
 
-    decisions, representatives = explain(whole, chosen)
-    figures = _column_figures(whole, chosen)
-    sweep = [trial for trial in study.complete if trial.role != "ranked"]
-    across, test, contradicted, reliance = pd.DataFrame(), None, False, None
-    expected, beats_chance = _estimate(rule, confirmed or study.trials, winner, scored, search.chance)
+    figures = _column_figures(search, whole, chosen, found)
+    sweep = [trial for trial in study.complete if trial.in_sweep]
+    standing = Standing(
+        chosen.columns[: 0 if chosen.label else None], None, refreshed.edits if refreshed else {}
+    )
+    across, test, reliance = pd.DataFrame(), None, None
     with suppress(Stopped):
         if rows := search.test:
-            lists = winner.columns, baseline.columns
-            test = Scores(
-                *workers.map(
-                    lambda each: holdout.test_score(search.rest or problem, workers, each, rows), lists
-                )
-            )
-            error = standard_error(winner.difference(baseline)) * np.sqrt(
-                scored.data.table.rows / rows.table.rows
-            )
-            contradicted = test.baseline - test.chosen > (rule.tolerance or 0) + max(
-                CLEARLY * error, 2 * SMALL_LOSS * rule.unit
-            )
+            lists, on = (winner.columns, baseline.columns), search.rest or problem
+            test = Scores(*workers.map(lambda each: holdout.test_score(on, workers, each, rows), lists))
         if not partial:
             importances = Importances(folds, whole, workers)
             across = importances.across_thresholds(sweep)
-            figures = figures.join(importances.of_choice(chosen, representatives))
-            reliance = find_reliance(study, chosen, workers) if beats_chance else None
+            figures = figures.join(importances.of_choice(chosen, substitutes(whole, chosen)[0]))
+            reliance = find_reliance(study, found, workers) if beats_chance else None
+            standing = standing._replace(
+                ranking=study.objective.ranking(chosen.recipe), gains=gains(folds, chosen.lists)
+            )
+            figures = figures.assign(**_of_the_dropped(whole, chosen, standing))
 
-    names, clusters = whole.features.names, _clusters(whole, chosen)
+    names, decisions = whole.features.names, explain(whole, chosen, standing)
     thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]
     features = decisions.feature[decisions.kept].tolist()
     return SearchResult(
@@ -85,30 +99,57 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         settings=plain_settings(settings, task=target.task, target=target.name, metric=problem.metric.name),
         adopted=search.adopted,
         reliance=reliance,
-        warnings=search.warnings + _failures(study),
-        notes=_notes(search, [whole, *folds], bool(confirmed), features),
+        refresh=_refresh(search, refreshed, found, features) if refreshed else None,
+        profile=search.whole.profile(features),
+        warnings=search.warnings + remarks.failures(study) + remarks.drifted(search, features),
+        notes=remarks.notes(search, [whole, *folds], bool(finalists), features),
         partial=partial,
         metric=problem.metric.name,
         usable=data.table.width,
         cv=Scores(winner.score, baseline.score if baseline.role == "baseline" else np.nan),
         test=test,
-        contradicted=bool(contradicted),
+        contradicted=bool(test and _contradicts(test, search, scored, winner.difference(baseline), rule)),
         chance=search.chance,
         estimate=expected,
         beats_chance=beats_chance,
-        safe=bool(rule.safe(winner.difference(baseline))[MEASURED]),
+        safe=bool(chosen.label or rule.safe(winner.difference(baseline))[MEASURED]),
         study=study.optuna_study,
         trials=trials,
         lists={
             trial.number: data.table.in_file_order(whole.features.columns(trial.columns))
-            for trial in study.complete
+            for trial in study.trials
+            if trial.length
         },
         importances=across,
         representatives=pd.DataFrame(
             {each: names[whole.representatives(each)] for each in thresholds}, names
         ),
         stability=nogueira(figures.stability.to_numpy(), len(folds)),
-        cluster_stability=nogueira(frequencies(chosen.lists, clusters), len(folds)),
+        cluster_stability=nogueira(frequencies(found.lists, _clusters(whole, found)), len(folds)),
+    )
+
+
+def _contradicts(test: Scores, search: Search, scored: Problem, gap: np.ndarray, rule: SelectionRule) -> bool:
+    assert search.test is not None
+    error = standard_error(gap) * np.sqrt(scored.data.table.rows / search.test.table.rows)
+    return bool(
+        test.baseline - test.chosen > (rule.tolerance or 0) + max(CLEARLY * error, 2 * SMALL_LOSS * rule.unit)
+    )
+
+
+def _refresh(search: Search, refreshed: Refreshed, found: Trial, features: list[str]) -> Refresh:
+    assert search.previous is not None
+    before, lost = [name.strip() for name in search.previous.given.names], search.previous.lost
+    now, previous = {name.strip() for name in features}, refreshed.previous
+    change = refreshed.trial.difference(previous) if previous else None
+    return Refresh(
+        entered=[name for name in features if name.strip() not in {*before}],
+        left=[name for name in before if name not in now],
+        lost=lost,
+        beaten=refreshed.beaten,
+        previous_score=previous.score if previous else np.nan,
+        best_score=found.score,
+        worth=(np.nan, np.nan) if change is None else (change[MEASURED], standard_error(change)),
     )
 
 
@@ -132,85 +173,30 @@ def _estimate(
 
 def _with_figures(decisions: pd.DataFrame, figures: pd.DataFrame, blocks: dict[str, str]) -> pd.DataFrame:
     """Each column of a block has the block's figures."""
-    block = decisions.feature.map(blocks).where(decisions.stage != "screen")
+    block = decisions.feature.map(blocks).astype(object).where(decisions.stage != "screen")
     decisions = decisions.assign(block=block) if blocks else decisions
-    return decisions.join(figures.reindex(block.fillna(decisions.feature)).set_axis(decisions.index))
+    decisions = decisions.join(figures.reindex(block.fillna(decisions.feature)).set_axis(decisions.index))
+    return decisions.assign(confirmed=decisions.confirmed.eq(True))
 
 
 def _clusters(whole: Fold, chosen: Trial) -> np.ndarray:
     return whole.tree().cut(chosen.recipe.threshold or SUBSTITUTE)
 
 
-def _column_figures(whole: Fold, chosen: Trial) -> pd.DataFrame:
-    """Each column's mutual information, and how often the folds chose it and its cluster."""
-    statistics, clusters = whole.statistics(), _clusters(whole, chosen)
+def _column_figures(search: Search, whole: Fold, chosen: Trial, found: Trial) -> pd.DataFrame:
+    """Whether each column is confirmed, its mutual information, and how often the folds chose it."""
+    statistics, clusters = whole.statistics(), _clusters(whole, found)
+    beyond_luck = chosen.columns[confirmed(search.problem, search.folds.units, chosen.columns)]
     figures = {
+        "confirmed": np.isin(statistics.everything, beyond_luck),
         "mutual_information": statistics.relevance(),
-        "stability": frequencies(chosen.lists, statistics.everything),
-        "cluster_stability": frequencies(chosen.lists, clusters)[clusters],
+        "stability": frequencies(found.lists, statistics.everything),
+        "cluster_stability": frequencies(found.lists, clusters)[clusters],
     }
     return pd.DataFrame(figures, whole.features.names)
 
 
-def _notes(search: Search, folds: list[Fold], confirmed: bool, features: list[str]) -> list[str]:
-    data = search.problem.data
-    notes = [*data.source.notes, *sorted({note for fold in folds for note in fold.notes})]
-    notes += filter(None, [search.problem.metric.note])
-    if search.folds.pooled:
-        notes.append(
-            f"A fold has too few rows or classes for {search.problem.metric.name}, so the predictions of all "
-            f"{len(search.folds.splits):,} folds were pooled and scored together."
-        )
-    if search.folds.unusable:
-        notes.append(
-            f"Left out {counted(search.folds.unusable, 'fold')} with too few rows, or in which the target does "
-            "not vary."
-        )
-    if dates := [
-        name
-        for name in features
-        if data.source.schema[name].dtype.kind == "M" and search.settings.time is None
-    ]:
-        notes.append(f"The list has the date {listed(dates)}. If new rows will come later, set time to it.")
-    if data.table.rows < data.source.usable_rows:
-        notes.append(
-            f"The trials used a sample of {data.table.rows:,} of the {data.source.usable_rows:,} rows."
-        )
-    if search.rest and confirmed:
-        notes.append(
-            f"The finalists were confirmed on {search.rest.data.table.rows:,} more, which give these scores."
-        )
-    return notes
-
-
-def _failures(study: Study) -> list[str]:
-    errors = [trial.error for trial in study.trials if trial.error]
-    return [f"{counted(len(errors), 'trial')} failed, the first with {errors[0]}"] if errors else []
-
-
-def _trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
-    """A pruned trial's few steps may be easy or hard ones, so its score comes from its difference."""
-    baseline, front, rows = longest(study.complete), frontier(study.complete), []
-    for trial in study.trials:
-        difference, complete = trial.difference(baseline) if trial.steps else None, trial.state == "complete"
-        gap = np.nan if difference is None else difference[MEASURED]
-        fold_scores = [step.score[MEASURED] for step in trial.model_steps]
-        rows.append({
-            "trial": trial.number,
-            "role": trial.role,
-            "state": trial.state,
-            "threshold": 1.0 if trial.recipe.threshold is None else trial.recipe.threshold,
-            "ranker": trial.recipe.ranker,
-            "n_features": trial.size or np.nan,
-            "cv_score": trial.score if complete else np.minimum(baseline.score + gap, front[-1].score),
-            "cv_score_std": np.std(fold_scores) if fold_scores else np.nan,
-            "difference": gap,
-            "difference_error": np.nan if difference is None else standard_error(difference),
-            "merit": trial.merit(study.rule.unit)[MEASURED] if complete else np.nan,
-            "folds": len(fold_scores),
-            "safe": complete and study.is_safe(trial),
-            "frontier": trial in front,
-            "chosen": trial is chosen,
-            "error": str(trial.error) if trial.error else None,
-        })  # fmt: skip
-    return pd.DataFrame(rows).astype({"n_features": "Int64"})
+def _of_the_dropped(whole: Fold, chosen: Trial, standing: Standing) -> dict[str, pd.Series]:
+    names = whole.features.names
+    ranks = pd.Series(range(1, len(standing.ranking) + 1), names[standing.ranking], "Int64")
+    return {"rank": ranks, "would_add": pd.Series(standing.gains, names).drop(names[chosen.columns])}

@@ -57,16 +57,25 @@ class Objective:
         return self._saved(recipe, "list", lambda: [self._select(self.whole, recipe)])[0][0]
 
     def step(self, recipe: Recipe, number: int) -> Step:
-        fold, by_proxy = self.folds[number % len(self.folds)], number < self.proxy_steps
-
         def take() -> list[np.ndarray]:
-            step = self.measure(fold, lambda each: self._select(each, recipe), by_proxy)
-            size, everything = len(step.columns), fold.representatives(None)
-            price = selection.price(size, size - fold.count_sound(step.columns), fold.count_sound(everything))
-            return [step.columns, step.score, step.skill, np.array(price * self.priced)]
+            step = self.priced_step(lambda fold: self._select(fold, recipe), number)
+            return [step.columns, step.score, step.skill, np.array(step.price)]
 
         (columns, score, skill, price), restored = self._saved(recipe, str(number), take)
-        return Step(columns, score, skill, by_proxy, float(price), restored)
+        return Step(columns, score, skill, number < self.proxy_steps, float(price), restored)
+
+    def priced_step(self, select: Callable[[Fold], np.ndarray], number: int) -> Step:
+        fold = self.folds[number % len(self.folds)]
+        step = self.measure(fold, select, by_proxy=number < self.proxy_steps)
+        size, everything = len(step.columns), fold.representatives(None)
+        price = selection.price(size, size - fold.count_sound(step.columns), fold.count_sound(everything))
+        return step._replace(price=price * self.priced)
+
+    def ranking(self, recipe: Recipe) -> np.ndarray:
+        """On all rows, by the recipe's ranker or else the first, as far down as is cheap."""
+        ranker = recipe.ranker or self.whole.settings.rankers[0]
+        size = len(self.whole.features.names) if ranker not in ("forward", "backward") else recipe.size or 0
+        return self._select(self.whole, Recipe(recipe.threshold, ranker, size), limited=False)
 
     def measure(self, fold: Fold, select: Callable[[Fold], np.ndarray], by_proxy: bool = False) -> Step:
         """If the folds are pooled, each one's score is that of them all."""
@@ -93,13 +102,13 @@ class Objective:
                 skill = factor * brier_skill(y.values, chances, with_weights(draws, y.weights), target.mean)
         return factor * score, skill
 
-    def _select(self, fold: Fold, recipe: Recipe) -> np.ndarray:
+    def _select(self, fold: Fold, recipe: Recipe, limited: bool = True) -> np.ndarray:
         """Forced columns first, and then the best first."""
         threshold, ranker, size = recipe
         if ranker is None or size is None:
             return np.unique(fold.representatives(threshold))
         candidates = fold.candidates(threshold)
-        room = self._most_columns - fold.features.sizes[fold.forced].sum()
+        room = (self._most_columns if limited else np.inf) - fold.features.sizes[fold.forced].sum()
         candidates = candidates[fold.features.sizes[candidates] <= room]
         count = min(size - len(fold.forced), len(candidates), MOST_PICKS.get(ranker, size))
         if count <= 0:

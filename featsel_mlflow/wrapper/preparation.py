@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from featsel_mlflow.errors import InputError
+from featsel_mlflow.errors import InputError, listed
 from featsel_mlflow.filters import methods
 from featsel_mlflow.parallel import thread_limit, undisturbed
 from featsel_mlflow.screening.leaks import without_leaks
@@ -19,6 +19,7 @@ from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.folds import Folds, Split, check_splittable
 from featsel_mlflow.tables.names import find_column
 from featsel_mlflow.wrapper import holdout, sampling
+from featsel_mlflow.wrapper.given import ABSENT, Lists, Located, check_comparable, locate
 from featsel_mlflow.wrapper.models import make_model
 from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.estimators import Estimator
@@ -41,11 +42,16 @@ class Search:
     statistics: ColumnStatistics | None  # on all rows, if the checks have gathered some
     rest: Problem | None  # the rows of a long table that the search leaves alone
     test: holdout.TestRows | None
+    whole: Dataset  # those rows too
+    compare: list[Located]
+    previous: Located | None
     adopted: str  # why the folds follow a group, a time or copies that the user did not name
     warnings: list[str]
 
 
-def prepare_search(given: Given, settings: SearchSettings, test: Given | None = None) -> Search:
+def prepare_search(
+    given: Given, settings: SearchSettings, test: Given | None = None, lists: Lists | None = None
+) -> Search:
     settings = _resolved(settings)
     if given.y is None and settings.target is None:
         raise InputError(
@@ -69,6 +75,11 @@ def prepare_search(given: Given, settings: SearchSettings, test: Given | None = 
     if test is not None:
         test_rows = holdout.read_test_rows(test, whole, settings)
         warnings += test_rows.warnings + holdout.shared_groups(given.frame, test.frame, settings.group)
+    compare = [locate(each, whole) for each in (lists.compare if lists else ())]
+    warnings += [line for each in compare for line in check_comparable(each, whole)]
+    previous = locate(lists.previous, whole) if lists and lists.previous else None
+    if previous and list(previous.lost.values()).count(ABSENT) == len(set(previous.given.names)):
+        raise InputError(f"The table has none of the previous list's columns: {listed(previous.lost)}.")
     folds = problem.folds(settings.folds, settings.seed)
     as_screened = problem is whole and not data.blocks and whole.target.weights is None
     return Search(
@@ -79,6 +90,9 @@ def prepare_search(given: Given, settings: SearchSettings, test: Given | None = 
         statistics=statistics if as_screened else None,
         rest=rest,
         test=test_rows,
+        whole=data,
+        compare=compare,
+        previous=previous,
         adopted=adopted,
         warnings=[adopted] * bool(adopted) + warnings,
     )
@@ -96,7 +110,7 @@ def _resolved(settings: SearchSettings) -> SearchSettings:
 
 
 def _used_by(model: Model, data: Dataset) -> Dataset:
-    unused = model.framing.unused(model.template) if isinstance(model, Estimator) and model.framing else set()
+    unused = model.narrowing.unused(model.template) if isinstance(model, Estimator) else set()
     unused = (unused & set(data.table.names)) - data.forced_names - data.blocks.keys()
     return data.without(
         [Decision(name, "screen", "not picked by any step of the model") for name in sorted(unused)]

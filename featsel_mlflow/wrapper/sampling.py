@@ -61,11 +61,13 @@ def divide(problem: Problem, seed: int) -> tuple[Problem, Problem | None]:
     return sample(np.arange(len(units)))[1], None
 
 
-def confirm(study: Study, rest: Problem, settings: SearchSettings, workers: Workers) -> list[Trial]:
+def confirm(
+    study: Study, rest: Problem, settings: SearchSettings, workers: Workers, more: list[Trial]
+) -> list[Trial]:
     """Score the finalists' lists, now fixed, on the rows that the search left alone."""
     complete, chosen = study.complete, choose(study.rule, study.complete)
     longer = [each for each in frontier(complete) if each.size > chosen.size and study.rule.allows(each.size)]
-    finalists = dict.fromkeys([longest(complete), chosen, *longer[:1], *longer[-1:]])
+    finalists = dict.fromkeys([longest(complete), chosen, *longer[:1], *longer[-1:], *more])
     objective = Objective(rest, rest.folds(CONFIRMING_FOLDS, settings.seed), settings, workers)
 
     def confirmed(trial: Trial) -> Trial:

@@ -68,7 +68,8 @@ class Study:
 
     @property
     def complete(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.state == "complete"]
+        """Those that compete, which the user's own lists do not."""
+        return [trial for trial in self.trials if trial.state == "complete" and not trial.label]
 
     @property
     def has_list(self) -> bool:
@@ -108,6 +109,30 @@ class Study:
             self._proposals -= proposals
             self._run([*recipes, *[None] * proposals], unpruned=between)
 
+    def add_list(self, features: np.ndarray, role: str, label: str) -> Trial:
+        """A trial of a fixed list. It comes after the search, so that it cannot sway the sampler."""
+        with self._sampling():
+            asked = self.optuna_study.ask()
+        asked.set_user_attr("label", label)
+        trial = Trial(asked.number, Recipe(), challenger=True, label=label, origin=role)
+        self._asked.append(asked)
+        self.trials.append(trial)
+        steps = [
+            self._workers.submit(self.objective.priced_step, lambda _: features, at)
+            for at in range(self.objective.steps)
+        ]
+        if self._report(trial, [*steps, self._workers.submit(lambda: features)]):
+            self._tell(trial, "complete")
+        self._on_trial(trial)
+        return trial
+
+    def scored(self, features: np.ndarray) -> Trial:
+        """A fixed list on the same folds, outside the study."""
+        steps = self._workers.map(
+            lambda fold: self.objective.measure(fold, lambda _: features), self.objective.folds
+        )
+        return Trial(-1, Recipe(), True, "complete", features, steps)
+
     @property
     def _budget(self) -> int:
         """How many more ranked trials there may be."""
@@ -133,7 +158,7 @@ class Study:
 
     def _challengers(self) -> list[Recipe]:
         """Each other ranker at the size to beat, without the near-copies that the sweep could spare."""
-        sweep = [trial for trial in self.complete if trial.role != "ranked"]
+        sweep = [trial for trial in self.complete if trial.in_sweep]
         threshold = max(sweep, key=lambda trial: trial.score).recipe.threshold if sweep else None
         size = min(choose(self.rule, self.complete).length, self._sizes[-1])
         return [Recipe(threshold, ranker, size) for ranker in self.settings.rankers[1:]]
@@ -188,7 +213,7 @@ class Study:
 
     def _let_go(self) -> None:
         """Importances need the models of the sweep and of the winner, and no others."""
-        wanted = [trial for trial in self.trials if trial.role != "ranked" or trial.state == "running"]
+        wanted = [trial for trial in self.trials if trial.in_sweep or trial.state == "running"]
         self.objective.keep_models(wanted + ([choose(self.rule, self.complete)] if self.has_list else []))
 
     def _ask(self, recipe: Recipe | None) -> Trial:

@@ -45,6 +45,8 @@ class Trial:
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # chosen on all rows
     steps: list[Step] = field(default_factory=list)
     error: InputError | None = None
+    label: str | None = None  # of a list that is the same in every fold, and does not compete
+    origin: str = ""  # that list's role
     in_blocks: int = 0  # columns beyond one for each of its blocks
 
     @property
@@ -74,7 +76,13 @@ class Trial:
         return len(self.columns)
 
     @property
+    def in_sweep(self) -> bool:
+        return self.role in ("baseline", "threshold")
+
+    @property
     def role(self) -> str:
+        if self.origin:
+            return self.origin
         if self.recipe.ranker is not None:
             return "ranked"
         return "baseline" if self.recipe.threshold is None else "threshold"

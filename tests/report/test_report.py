@@ -44,7 +44,7 @@ def test_names_are_exact_in_json_and_inert_in_csv_and_markdown(search, folder):
     names = pd.read_csv(folder / "decisions.csv").feature.tolist()
     assert "'=1+1" in names and NAMES["n1"] in names
     description = json.loads((folder.parent / "record.json").read_text("utf-8"))["description"]
-    assert not set("*<") & set(description) and description.count("\n") == 2
+    assert not set("*<") & set(description) and description.count("\n") == 3
 
 
 def test_the_page_works_offline_and_names_stay_text(search, folder, browser):

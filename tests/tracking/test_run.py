@@ -172,7 +172,7 @@ def test_logging_from_python_nests_and_diff_tells_a_swap_from_a_change(finished)
         assert mlflow.active_run().info.run_id == outer.info.run_id
     assert [child.info.run_name for child in finished.children(outer.info.run_id)] == ["mine"]
     lines = finished.featsel("diff", finished.run_id, run_id).splitlines()
-    assert lines[1:] == [
+    assert lines[2:] == [
         "Entered:",
         "  + n1",
         "Left:",
@@ -245,3 +245,26 @@ def test_weights_exposure_blocks_and_parameters_through_mlflow_run(project):
     search, run = FeatureSearch(**own).fit(frame), project.client.get_run(done.run_id)
     assert project.load(done.run_id) == search.features_ and {"a", "a2"} <= set(search.features_)
     assert run.data.metrics["cv_score"] == pytest.approx(search.cv_score_) and "Could not draw" not in done
+
+
+def test_another_size_afterwards(finished):
+    trials = pd.read_csv(finished.artifacts(finished.run_id) / "trials.csv").query("state == 'complete'")
+    assert finished.load(finished.run_id, size=1) in (["a"], ["a2"])
+    assert is_the_signal(finished.featsel("features", finished.run_id, "--size", 2).split())
+    assert len(finished.load(finished.run_id, size=99)) == trials.n_features[trials.cv_score.idxmax()]
+
+
+def test_compare_and_refresh_from_runs_and_files(project):
+    first = project.featsel("run", "table.csv", "--target", "y", "--drop", "a2").run_id
+    later = planted(seed=1).assign(a=lambda t: t.a + 2, y=lambda t: t.a + t.n0 > 2)
+    later.drop(columns="a2").to_csv(project.folder / "later.csv", index=False)
+    (project.folder / "mine.txt").write_text("a\nn1\n")
+    done = project.mlflow_run(data="later.csv", target="y", previous=first[:8], compare=f"mine.txt,{first}")
+    assert project.load(done.run_id) == ["a", "n0"] and "Entered: 'n0'. Left: 'b'." in done
+    assert "Since the previous run, the distribution of 'a' has clearly moved" in done
+    given = [each for each in project.children(done.run_id) if each.data.tags["featsel.role"] == "given"]
+    assert sorted(project.load(each.info.run_id) for each in given) == [["a", "b"], ["a", "n1"]]
+    assert all(each.data.metrics["difference_from_choice"] < -0.05 for each in given)
+    assert "<td>mine.txt</td>" in (project.artifacts(done.run_id) / "report.html").read_text("utf-8")
+    scores = [project.client.get_run(each).data.metrics["cv_score"] for each in (first, done.run_id)]
+    assert "roc_auc {:.3f} -> roc_auc {:.3f}".format(*scores) in project.featsel("diff", first, done.run_id)

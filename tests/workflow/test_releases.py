@@ -35,7 +35,10 @@ def test_a_finished_run_loads(release):
     run_id = run("--register", "old@best")
     assert not (project.artifacts(run_id) / "study.log").exists()  # so it really was the release
     assert is_the_signal(project.load(run_id)) and project.load("models:/old@best") == project.load(run_id)
-    assert len(project.load(run_id, threshold=0.9)) == 6
+    assert len(project.load(run_id, threshold=0.9)) == 6 and len(project.load(run_id, size=6)) <= 6
+    assert "previous list stays" in project.featsel(
+        "run", "table.csv", "--target", "y", *QUICK, "--previous", run_id
+    )
 
 
 def test_an_unfinished_run_is_resumed_afresh_and_says_so(release):

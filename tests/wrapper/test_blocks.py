@@ -49,7 +49,7 @@ def test_a_block_is_one_row_in_the_importances_and_has_one_reason(search):
     assert set(baseline.nlargest(3).index) == {"x0", "vendor*", "state_*"}
     reasons = search.decisions_.groupby("block").reason.unique()
     assert reasons.map(len).tolist() == [1, 1, 1] and reasons["other*"][0].startswith(
-        "with its block other*: not among"
+        "Judged with its block, other*. Ranked number"
     )
     assert search._repr_html_inner().count("<td>state_") == 1
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from featsel_mlflow import FeatureSearch
 from featsel_mlflow.tables.target import Target
-from featsel_mlflow.wrapper.inspection import frequencies, nogueira
+from featsel_mlflow.wrapper.evidence.inspection import frequencies, nogueira
 from featsel_mlflow.wrapper.models.metrics import make_metric
 from featsel_mlflow.wrapper.models.weighted import brier_skill
 from tests.support.tables import planted, split

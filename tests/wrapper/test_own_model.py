@@ -18,7 +18,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier, KFold, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
@@ -108,6 +108,27 @@ MODELS = {
         NUMBERS,
     ),
     "forest": (RandomForestClassifier(10, random_state=0), NUMBERS),
+    "interactions": (
+        LGBMClassifier(n_estimators=20, interaction_constraints=[[0, 1], [2, 3, 4]], verbose=-1, n_jobs=1),
+        X,
+    ),
+    "a monotone forest": (RandomForestClassifier(10, monotonic_cst=[1, 0, 0, -1], random_state=0), NUMBERS),
+    "an imputer before the picking": (
+        make_pipeline(SimpleImputer(), picking((StandardScaler(), [0, 3]))),
+        NUMBERS,
+    ),
+    "a union": (
+        make_pipeline(
+            make_union(
+                make_column_transformer((filled(), ["size"])),
+                make_column_transformer(
+                    (OneHotEncoder(categories=[list(X.shop.cat.categories), [False, True]]), ["shop", "open"])
+                ),
+            ),
+            LogisticRegression(),
+        ),
+        X,
+    ),
     "margins": (make_pipeline(filled(), LinearSVC()), NUMBERS),
 }
 
@@ -132,6 +153,30 @@ def test_xgboost_takes_labels_categories_and_any_name():
     assert search.fit(X.astype({"shop": str}).rename(columns=names), Y).baseline_score_ == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        XGBClassifier(
+            n_estimators=9, monotone_constraints={"a b": 1}, interaction_constraints=[["a b", "band"], ["n0"]]
+        ),
+        XGBClassifier(n_estimators=9, tree_method="exact", monotone_constraints="(1,0,0,0)"),
+        HistGradientBoostingClassifier(max_iter=9, max_bins=20, interaction_cst=[{0, 1}]),
+        LGBMClassifier(n_estimators=9),
+    ],
+)
+def test_no_trial_fails_on_intervals_many_levels_or_constraints(model):
+    table = pd.DataFrame({"a b": BASE.a, "band": pd.qcut(BASE.b, 6), "n0": BASE.n0, "shop": X.shop})
+    search = FeatureSearch(model=model, **QUICK).fit(table, BASE.y)
+    assert (search.trials_.state != "failed").all() and search.baseline_score_ > 0.9
+
+
+def test_positions_and_class_weights_mean_what_they_do_to_the_user():
+    table, y = planted()[["n1", "b", "n0", "a"]], planted().y + 1.0
+    model = picking((StandardScaler(), [1, 3])).set_params(logisticregression__class_weight={1.0: 5, 2.0: 1})
+    weighted = table.assign(w=1.0)[["w", *table]]
+    assert FeatureSearch(model=model, weight="w", **QUICK).fit(weighted, y).features_ == ["b", "a"]
 
 
 def test_catboost_gets_its_categories():
@@ -192,7 +237,7 @@ def test_the_importances_of_components_are_not_those_of_columns():
     [
         (
             "lightgbm",
-            '{"n_estimators": 7, "min_data_in_leaf": 50}',
+            '{"n_estimators": 7, "min_data": 50}',
             LGBMRegressor(n_estimators=7, min_child_samples=50, num_leaves=15, max_bin=63, verbose=-1),
         ),
         (

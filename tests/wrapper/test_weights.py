@@ -7,7 +7,7 @@ import sklearn
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -83,6 +83,22 @@ def test_metadata_routing_reaches_the_search_and_every_step_of_its_model():
         make_pipeline(search, steps[1]).fit(X, Y, sample_weight=W)
         expected = cross_val_score(model, X, Y, cv=FOLDS, scoring=scorer, params={"sample_weight": W}).mean()
     assert search.baseline_score_ == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner: FixedThresholdClassifier(inner, threshold=0.2),
+        lambda inner: GridSearchCV(inner, {}, cv=2),
+    ],
+)
+def test_weights_pass_through_a_wrapper_to_a_pipelines_last_step(wrap):
+    inner = make_pipeline(StandardScaler(), LogisticRegression(C=0.01))
+    wrapped, bare = (
+        FeatureSearch(model=each, folds=FOLDS, **QUICK).fit(X, Y, sample_weight=W)
+        for each in (wrap(inner), inner)
+    )
+    assert wrapped.baseline_score_ == pytest.approx(bare.baseline_score_, abs=1e-9)
 
 
 def two_populations(rows, share=0.15):

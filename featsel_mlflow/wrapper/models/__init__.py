@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import is_classifier, is_regressor
 
 from featsel_mlflow.errors import InputError, unknown
@@ -16,6 +17,7 @@ from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.estimators import Estimator, Linear
 from featsel_mlflow.wrapper.models.framing import Framing
 from featsel_mlflow.wrapper.models.metrics import Metric
+from featsel_mlflow.wrapper.models.narrowing import Narrowing
 from featsel_mlflow.wrapper.models.protocol import Model
 
 _CATBOOST = {"thread_count": 1, "allow_writing_files": False}
@@ -59,12 +61,23 @@ def make_model(settings: SearchSettings, data: Dataset, metric: Metric) -> Model
     # XGBoost takes only 0, 1, 2 and so on, and scikit-learn takes no fractions.
     numbered = any(anatomy.library(part) == "xgboost" for part in anatomy.parts(template))
     numbered |= (
-        target.classes is not None and target.kind != "label" and target.classes.dtype.kind not in "iub"
+        target.classes is not None and target.classes.dtype.kind == "f" and bool((target.classes % 1).any())
     )
+    numbered |= target.kind == "date"
+    config = get_config()  # which threads do not inherit
+    if (
+        target.weights is not None
+        and not config["enable_metadata_routing"]
+        and anatomy.needs_routing(template)
+    ):
+        anatomy.request_weights(template)
+        config["enable_metadata_routing"] = True
     made = (Linear if ours and model == "linear" and not parameters else Estimator)(
         template,
         labels=None if numbered else target.classes,
         framing=Framing(template, data) if anatomy.takes_frames(template) else None,
+        narrowing=Narrowing(data),
+        config=config,
         standardise=ours,
         by_labels=metric.needs == "labels" and not ours,
         in_users_order=not ours and not isinstance(settings.folds, int),
@@ -85,12 +98,7 @@ def _template(model: Any) -> Any:
 
 def _set_parameters(template: Any, parameters: dict[str, Any], seed: int) -> None:
     """Folds already run in parallel, and an unseeded model would make the list change from run to run."""
-    valid = _parameter_names(template)
-    for name in parameters.keys() - valid:
-        raise InputError(
-            f"In model_params: {unknown(f'parameter of {type(template).__name__}', name, sorted(valid))}"
-        )
-    template.set_params(**parameters)
+    template.set_params(**{_own_name(template, name): value for name, value in parameters.items()})
     for part in anatomy.parts(template):
         given, home = part.get_params(deep=False), anatomy.library(part)
         fixed = {"random_state": seed} if given.get("random_state", 0) is None else {}
@@ -105,22 +113,25 @@ def _set_parameters(template: Any, parameters: dict[str, Any], seed: int) -> Non
         part.set_params(**fixed)
 
 
-def _parameter_names(template: Any) -> set[str]:
-    """The boosters accept any name, and LightGBM would ignore a misspelt one."""
-    parameters = template.get_params()
-    names = set(parameters)
-    for prefix, part in {"": template, **{f"{name}__": each for name, each in parameters.items()}}.items():
-        if anatomy.library(part) == "lightgbm":
-            from lightgbm.basic import _ConfigAliases
+def _own_name(template: Any, name: str) -> str:
+    """The boosters accept any name. LightGBM would ignore a misspelt one, and an alias of one that is set."""
+    parameters, (owner, _, last) = template.get_params(), name.rpartition("__")
+    part, prefix = parameters.get(owner) if owner else template, name.removesuffix(last)
+    valid, home = set(parameters), anatomy.library(part)
+    if home == "lightgbm":
+        from lightgbm.basic import _ConfigAliases
 
-            names |= {
-                prefix + each for same in _ConfigAliases._get_all_param_aliases().values() for each in same
-            }
-        elif anatomy.library(part) == "catboost":
-            names |= {prefix + each for each in inspect.signature(type(part)).parameters}
-        elif anatomy.library(part) == "xgboost":
-            names |= {prefix + each for each in ("tweedie_variance_power", "eta", "alpha", "lambda", "seed")}
-    return names
+        for same in _ConfigAliases._get_all_param_aliases().values():
+            valid |= {prefix + each for each in same}
+            if last in same and name not in parameters:
+                name = next((prefix + each for each in same if prefix + each in parameters), name)
+    elif home == "catboost":
+        valid |= {prefix + each for each in inspect.signature(type(part)).parameters}
+    if name not in valid and home != "xgboost":  # which warns by itself
+        raise InputError(
+            f"In model_params: {unknown(f'parameter of {type(template).__name__}', name, sorted(valid))}"
+        )
+    return name
 
 
 def _check(model: Estimator, target: Target, metric: Metric) -> None:

@@ -1,7 +1,7 @@
 """Any scikit-learn estimator as a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from featsel_mlflow.tables.target import Target
 from featsel_mlflow.wrapper.models import anatomy
 from featsel_mlflow.wrapper.models.encoding import Encoder
 from featsel_mlflow.wrapper.models.framing import Framing
+from featsel_mlflow.wrapper.models.narrowing import Narrowing
 from featsel_mlflow.wrapper.models.protocol import Columns, users_code
 
 
@@ -20,13 +21,14 @@ class Estimator:
     """A clone of `template` is fitted on `labels`, one for each class, or else on 0, 1, 2 and so on."""
 
     template: Any
+    narrowing: Narrowing
+    config: dict[str, Any]  # scikit-learn's
     labels: np.ndarray | None = None
     framing: Framing | None = None  # without one, it gets numbers
     standardise: bool = False
     by_labels: bool = False  # the metric scores what its own `predict` says
     in_users_order: bool = False  # of the columns, as `cross_val_score` would give them
     unit_weights: bool = False  # our own penalties assume weights of about 1
-    config: dict[str, Any] = field(default_factory=sklearn.get_config)  # which threads do not inherit
 
     @property
     def weight_argument(self) -> str | None:
@@ -36,14 +38,15 @@ class Estimator:
         order = np.argsort(columns.positions) if self.in_users_order else np.arange(X.shape[1])
         estimator, framing, names = anatomy.unfitted(self.template), self.framing, columns.names[order]
         if framing:
-            framing.narrow(estimator, names)
             prepare: Callable[[np.ndarray], Any] = _InOrder(order, framing.frame, names)
-            owners = order
+            owners, seen = order, list(names)
         else:
             encode = Encoder(
                 X[:, order], columns.levels[order], not anatomy.takes_gaps(estimator), self.standardise
             )
             prepare, owners = _InOrder(order, encode), order[encode.owners]
+            seen = [*names[encode.numeric], *[None] * (len(owners) - len(encode.numeric))]
+        self.narrowing.narrow(estimator, seen, framed=bool(framing))
         present, codes = np.unique(y.values, return_inverse=True) if y.classify else (None, y.values)
         given = codes if self.labels is None else self.labels[y.values.astype(int)]
         weights = y.weights if y.weights is None or not self.unit_weights else y.weights / y.weights.mean()

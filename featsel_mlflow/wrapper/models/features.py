@@ -38,11 +38,11 @@ class Features:
         """From a value for each of their columns, to one for each feature in ascending order."""
         return np.bincount(np.searchsorted(np.sort(features), self.owners(features)), values)
 
-    def stand_ins(self, rows: np.ndarray) -> Table:
+    def stand_ins(self, rows: np.ndarray, features: np.ndarray | None = None) -> Table:
         """A column for each feature, for the filters: a one-hot block's category, or another's best."""
         table, target = self._data.table, self._data.target
         if not self._data.blocks or target is None:
-            return table.take(rows=rows)
+            return table.take(features, rows)
         picks = self.first.copy()
         for block in self.mixed:
             members = self.columns(block)
@@ -56,7 +56,8 @@ class Features:
         for block in self._one_hot:
             levels[block] = self.sizes[block] + 1
             values[block] = np.arange(1, levels[block]) @ table.take(self.columns(block), rows).values
-        return replace(found, names=self.names, cells=values, levels=levels)
+        found = replace(found, names=self.names, cells=values, levels=levels)
+        return found if features is None else found.take(features)
 
 
 def _is_one_hot(table: Table, columns: np.ndarray) -> bool:

@@ -147,7 +147,7 @@ def is_deviance(metric: Any) -> bool:
 def make_metric(metric: Any, target: Target) -> Metric:
     """From a scorer's name or a scorer, tried once so that a misfit fails before the search."""
     if not isinstance(metric, str | None):
-        if target.weights is not None and not takes_weights(metric):
+        if target.weights is not None and not takes_weights(getattr(metric, "_score_func", metric)):
             raise InputError("The metric takes no sample_weight, which weight and exposure need.")
         return Metric(getattr(metric, "__name__", repr(metric)), metric, target.classes, named=False)
     name = _scorer_name(metric, target)

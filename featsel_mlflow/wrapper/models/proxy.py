@@ -37,7 +37,7 @@ class Proxy:
             np.ones(table.rows) if target.weights is None else target.weights / target.weights.mean()
         )
         codes, self._bins = discretise(table.values, table.levels, BINS)
-        self._codes, self._target = np.ascontiguousarray(codes.T), target
+        self.codes, self._target = np.ascontiguousarray(codes.T), target
         numbers = np.where(np.isnan(table.values).any(axis=1), boosting.NUMBER_WITH_GAPS, boosting.NUMBER)
         self._kinds = np.where(table.levels > 0, boosting.CATEGORY, numbers)
 
@@ -45,7 +45,7 @@ class Proxy:
         """With several classes, one model for each against the rest."""
         y, classes, (train, test) = self._target.values, self._target.class_count, split
         columns = self._features.columns(features)
-        table = self._codes.take(columns, axis=1), self._bins[columns], self._kinds[columns]
+        table = self.codes.take(columns, axis=1), self._bins[columns], self._kinds[columns]
         centre, unit = (0.0, 1.0) if classes else (y[train].mean(), y[train].std() or 1.0)
         codes = [1] if classes == 2 else range(classes)
         truths = np.array([y == code for code in codes] if classes else [(y - centre) / unit], float)
@@ -62,7 +62,7 @@ class Proxy:
     def overlap(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The squared correlation of the columns' bins, and 0 for a category or a block."""
         columns = self._features.first[features]
-        codes = self._codes[np.ix_(rows[:_CORRELATED_ROWS], columns)].astype(float)
+        codes = self.codes[np.ix_(rows[:_CORRELATED_ROWS], columns)].astype(float)
         codes = (codes - codes.mean(axis=0)) * (
             (self._kinds[columns] != boosting.CATEGORY) & (self._features.sizes[features] == 1)
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models.weighted import defined_mean
@@ -11,7 +12,6 @@ from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.trial import Trial
 
 PERMUTED = 15  # clusters for each threshold, and columns for the baseline
-PERMUTED_IN_CHOICE = 50
 HELD_OUT_ROWS = 200
 RAREST_ROWS = 20  # more rows are taken until the rarest class has these
 _CELLS_AT_ONCE = 1_000_000
@@ -40,8 +40,32 @@ class Importances:
 
     def of_choice(self, chosen: Trial, representatives: np.ndarray) -> pd.DataFrame:
         """A fold that picked a near-copy of a chosen column counts toward that column."""
-        frame = self._measure(chosen, representatives, PERMUTED_IN_CHOICE, None).set_index("feature")
-        return frame.drop(columns=["cluster_importance", "cluster_importance_std"])
+        frame = self._measure(chosen, representatives, chosen.length, None).set_index("feature")
+        frame = frame.drop(columns=["cluster_importance", "cluster_importance_std"])
+        pairs = self._with_folds(chosen)
+        if pairs[0][0].pooled:  # such folds are too small to match their rows, or to differ by
+            return frame.assign(
+                score_lost=frame.permutation_importance / 2, score_lost_low=np.nan, score_lost_high=np.nan
+            )
+
+        def lost(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
+            fold, columns = pair
+            owners = representatives[fold.features.owners(columns)]
+            groups = [np.flatnonzero(owners == each) for each in chosen.columns]
+            present, losses = [at for at, group in enumerate(groups) if len(group)], np.zeros(len(groups))
+            intact, *others = _shuffled_scores(
+                fold, columns, [columns[:0], *(groups[at] for at in present)], matched=True
+            )
+            losses[present] = (intact - np.array(others)) / 2  # a wrong value costs twice as much as none
+            return losses
+
+        losses = np.array(self._workers.map(lost, pairs))
+        mean, count = defined_mean(losses), len(pairs)
+        # The folds share their training rows, so they differ too little (Nadeau and Bengio 2003).
+        overlap = np.mean([len(fold.split.test) / len(fold.split.train) for fold, _ in pairs])
+        variance = defined_mean((losses - mean) ** 2) * count / max(1, count - 1) * (1 / count + overlap)
+        reach = stdtrit(count - 1, 0.975) * np.sqrt(variance)
+        return frame.assign(score_lost=mean, score_lost_low=mean - reach, score_lost_high=mean + reach)
 
     def _measure(
         self, trial: Trial, representatives: np.ndarray, most: int, baseline: Trial | None
@@ -90,19 +114,40 @@ class Importances:
         return known[b""] - np.array([known[group.tobytes()] for group in groups[1:]])
 
 
-def _shuffled_scores(fold: Fold, columns: np.ndarray, groups: list[np.ndarray]) -> Iterator[float]:
+def _shuffled_scores(
+    fold: Fold, columns: np.ndarray, groups: list[np.ndarray], matched: bool = False
+) -> Iterator[float]:
     problem, model, rows = fold.problem, fold.model(columns), _held_out(fold)
     X, y = problem.matrix(rows, columns), problem.target.take(rows)
     shuffle = np.random.default_rng(fold.settings.seed).permutation(len(rows))
+    donors = _like_rows(X, groups) if matched else [shuffle] * len(groups)
     at_once = int(np.clip(_CELLS_AT_ONCE // X.size, 1, len(groups)))
     versions = np.repeat(X[:, None], at_once, axis=1)
     for start in range(0, len(groups), at_once):
         some = groups[start : start + at_once]
         for at, group in enumerate(some):
-            versions[:, at, group] = X[:, group][shuffle]
+            versions[:, at, group] = X[:, group][donors[start + at]]
         yield from problem.metric.of_versions(model, versions[:, : len(some)], y)
         for at, group in enumerate(some):
             versions[:, at, group] = X[:, group]
+
+
+def _like_rows(X: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
+    """For each group, a partner for each row: one for which the other columns predict a like value.
+
+    Swapping with it takes away only what the other columns cannot make up for.
+    """
+    ranks = pd.DataFrame(X).rank(pct=True).fillna(0.5).to_numpy()
+    scores = (ranks - ranks.mean(axis=0)) / ranks.std(axis=0).clip(1e-9)
+    # The ridge grows with the columns, which on few rows would otherwise predict each other by luck.
+    precision = np.linalg.inv(scores.T @ scores + (0.01 + X.shape[1] ** 2 / len(X)) * np.eye(X.shape[1]))
+    swap, partners = (np.arange(len(X)) ^ 1).clip(max=len(X) - 1), []
+    for group in groups:
+        own = scores @ precision[:, group] @ np.linalg.inv(precision[np.ix_(group, group)])
+        predicted = (scores[:, group] - own)[:, :1].sum(axis=1).round(9)
+        order = np.lexsort([np.arange(len(X)) * 0.6180339887 % 1, predicted])
+        partners.append(order[swap][np.argsort(order)])
+    return partners
 
 
 def _pooled_losses(pool: list[tuple[Fold, np.ndarray]], groups: list[list[np.ndarray]]) -> np.ndarray:
