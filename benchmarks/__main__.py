@@ -8,6 +8,7 @@ SECTIONS = {
     "methods": "speed.methods",
     "interfaces": "speed.interfaces",
     "scale": "speed.scale",
+    "models": "speed.models",
     "quality": "quality.compare",
     "robustness": "quality.robustness",
     "honesty": "quality.honesty",

@@ -12,7 +12,7 @@ from benchmarks import output
 from benchmarks.quality import methods, tables
 from featsel_mlflow import FeatureSearch
 
-SEEDS = range(100, 110)
+SEEDS = range(100, 104)
 # Rows, columns, signals, the correlation of neighbouring columns, and whether the target is a class.
 PLANTED = [
     (2000, 100, 10, 0.0, True),
@@ -59,12 +59,12 @@ def ipss(sample):
     return sample.X.columns[list(found["selected_features"])]
 
 
-def confirming(peers=True):
+def confirming():
     output.header("Planted table", "Method", "True found", "False of those confirmed", "Time")
     for shape in PLANTED:
-        for method in [featsel, *([boruta, ipss] if peers and find_spec("ipss") else [])]:
+        for method in [featsel, *([boruta, ipss] if find_spec("ipss") else [])]:
             figures = []
-            for seed in SEEDS[: None if method is featsel and not peers else 4]:
+            for seed in SEEDS:
                 sample, true = planted(np.random.default_rng(seed), *shape)
                 start = time.perf_counter()
                 found = set(method(sample))
