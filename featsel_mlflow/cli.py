@@ -19,11 +19,10 @@ from featsel_mlflow.settings import FileSettings, FilterRun, SearchRun, as_text,
 Arguments = argparse.Namespace
 REFERENCE = "a run's id or its first characters, runs:/ID, models:/name@alias or latest"
 
-# MLflow's defaults suit a patient script: a lost server would hold the results up for minutes.
+# A request is tried for a minute, as long as rate limits commonly last. MLflow's default is four.
 _MLFLOW_DEFAULTS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "6",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
 _warned: set[tuple[str, int]] = set()
@@ -33,9 +32,17 @@ def launch() -> NoReturn:
     """The process's entry. Collecting the libraries' long-lived objects would take a fifth of a short run."""
     gc.set_threshold(200_000)
     warnings.showwarning = _show_warning  # type: ignore[assignment]
-    status = main()
+    status = main(_arguments_from_mlflow())
     gc.freeze()
     sys.exit(status)
+
+
+def _arguments_from_mlflow() -> list[str] | None:
+    if "MLFLOW_RUN_ID" not in os.environ:
+        return None
+    from featsel_mlflow.tracking.launcher import arguments_before_cmd
+
+    return arguments_before_cmd()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

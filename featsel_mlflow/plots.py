@@ -1,12 +1,7 @@
 """The figures of a run. Each takes a fitted `FeatureSearch` and returns a Matplotlib `Figure`."""
 
-from featsel_mlflow.report.score_plots import (
-    frontier,
-    history,
-    importances,
-    threshold_importances,
-    thresholds,
-)
+from featsel_mlflow.report.importance_plots import importances, threshold_importances
+from featsel_mlflow.report.score_plots import frontier, history, thresholds
 from featsel_mlflow.report.structure_plots import (
     correlation_matrix,
     dendrogram,

@@ -1,3 +1,6 @@
+import os
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,8 @@ from featsel_mlflow.settings import FilterRun, SearchSettings, checked
 from featsel_mlflow.wrapper.preparation import prepare_search
 from featsel_mlflow.wrapper.search import run_search
 from tests.support import servers
+from tests.support.commands import ROOT
+from tests.support.models import DiesOnThree
 from tests.support.tables import correlated, planted
 
 MEMORY = 500 * 2**20
@@ -84,15 +89,36 @@ def test_a_table_larger_than_the_workers_memory(cluster, project):
     assert "Measured 2,800,000 rows" in done and project.load(done.run_id) == ["a", "b"]
 
 
+def only_holder(cluster):
+    """The worker left with the table once Dask's memory manager has dropped its copies."""
+    cluster.client.amm.run_once()
+    deadline = time.monotonic() + 30
+    while len(holders := max(cluster.client.who_has().items(), key=lambda held: "lambda" in held[0])[1]) > 1:
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    [holder] = holders
+    nanny = cluster.client.run(os.getppid)[holder]
+    return next(worker for worker in cluster.workers if worker.pid == nanny)
+
+
+def test_a_search_that_lost_a_fit_to_the_cluster_is_partial(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    with servers.dask_cluster(tmp_path) as cluster:
+        search = FeatureSearch(target="y", model=DiesOnThree(), scheduler=cluster.address, thresholds=0.9)
+        result = search.fit(planted()).result_
+    assert result.partial == "the Dask cluster lost a fit (KilledWorker)"
+
+
 def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
     frame, local = planted(), FeatureSearch(target="y").fit(planted())
     with servers.dask_cluster(tmp_path) as cluster:
         done = []
 
         def kill_one(trial):
-            if trial.number == 1:  # while the other thresholds are being fitted
+            if trial.number == 6:  # between two batches, when no fit needs a copy
                 done.extend(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-                servers.kill(cluster.workers[0])
+                servers.kill(only_holder(cluster))
 
         search = prepare_search(Given(frame), checked(SearchSettings(target="y", scheduler=cluster.address)))
         result = run_search(search, on_trial=kill_one)

@@ -8,6 +8,7 @@ from dataclasses import fields
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 import featsel_mlflow
 from featsel_mlflow.settings import FilterRun, SearchRun, as_text
@@ -34,13 +35,13 @@ def test_mlproject_and_the_manual_have_every_setting(entry, settings):
     assert [name for name in declared if f"`{name}`" not in text("docs/settings.md")] == []
 
 
-def test_conda_yaml_has_the_dependencies_and_only_conda_forge():
+def test_conda_yaml_pins_every_dependency_and_has_only_conda_forge():
     environment = yaml.safe_load(text("conda.yaml"))
     assert environment["channels"] == ["conda-forge", "nodefaults"]
-    assert (
-        environment["dependencies"][-1]["pip"]
-        == tomllib.loads(text("pyproject.toml"))["project"]["dependencies"]
-    )
+    pins = dict(line.split("==") for line in environment["dependencies"][-1]["pip"])
+    for needed in map(Requirement, tomllib.loads(text("pyproject.toml"))["project"]["dependencies"]):
+        assert pins[needed.name] in needed.specifier
+    assert {"boto3", "azure-storage-blob", "google-cloud-storage"} <= set(pins)
 
 
 def test_the_manual_names_every_method_and_public_name():

@@ -10,6 +10,12 @@ from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.decisions import Decision
 
 FULL_TREE_COLUMNS = 1000
+RULES = {
+    "relevance": "says most about the target",
+    "centrality": "correlates most with the others in it",
+    "fewest_missing": "has the fewest gaps",
+    "first": "comes first in the table",
+}
 
 
 def grow_tree(statistics: ColumnStatistics, method: str, floor: float) -> Tree:
@@ -38,17 +44,21 @@ def members(labels: np.ndarray) -> list[np.ndarray]:
     return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=lambda part: part[0])
 
 
+def default_rule(statistics: ColumnStatistics) -> str:
+    return "relevance" if statistics.has_target else "centrality"
+
+
 def choose_representatives(
     statistics: ColumnStatistics, method: str, labels: np.ndarray, rule: str | None, forced: np.ndarray
 ) -> np.ndarray:
     """For each column, the one that stands for it. A forced column stands for its cluster."""
-    rule = rule or ("relevance" if statistics.has_target else "centrality")
+    rule = rule or default_rule(statistics)
     priority = np.zeros(len(labels))
     if rule != "first":
         priority[_coarsenings(statistics, method, labels)] = -1
     priority[forced] = 1
     merit = rounded(_merit(statistics, method, labels, rule))
-    order = np.lexsort([statistics.name_ranks(), -merit, -priority, labels])
+    order = np.lexsort([statistics.name_ranks(), statistics.missing_counts(), -merit, -priority, labels])
     representatives = order[np.flatnonzero(np.diff(labels[order], prepend=-1))][labels]
     representatives[forced] = forced
     return np.asarray(representatives)

@@ -149,7 +149,13 @@ def _scores(statistics: ColumnStatistics, criterion: str | None, ranking: Rankin
 
 
 def _notes(job: Filtering, criterion: str | None, ranking: Ranking | None) -> list[str]:
-    notes = list(job.data.source.notes)
+    notes, settings = list(job.data.source.notes), job.settings
+    if settings.threshold is not None or settings.n_clusters:
+        rule = settings.representative or clustering.default_rule(job.statistics)
+        ties = " In a tie, fewer gaps win, and then the alphabet." * (rule != "first")
+        notes.append(
+            f"Each cluster keeps the column that {clustering.RULES[rule]} (representative={rule}).{ties}"
+        )
     if ranking and ranking.note:
         notes.append(f"{criterion} {ranking.note}.")
     if job.statistics.rows < job.data.source.usable_rows:

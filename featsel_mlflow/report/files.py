@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from featsel_mlflow import __version__
 from featsel_mlflow.files.writing import write_for_spreadsheets
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.report import page, score_plots, structure_plots, style
+from featsel_mlflow.report import importance_plots, page, score_plots, structure_plots, style  # noqa: F401  (each registers its plots)
 from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.types import kinds_of
 from featsel_mlflow.wrapper.result import SearchResult
@@ -55,11 +55,13 @@ def write_pictures(result: Selection, folder: Path, run_id: str) -> list[str]:
     return failures + _attempt(folder / "report.html", lambda: page.report(result, pictures, run_id).encode())
 
 
-def write_threshold_pictures(result: SearchResult, threshold: float, folder: Path) -> list[str]:
-    """The small figures that MLflow shows side by side."""
+def write_list_pictures(result: SearchResult, threshold: float, chosen: bool, folder: Path) -> list[str]:
+    """The small figures that MLflow shows side by side: the choice's, or one threshold's."""
     figures = {"dendrogram": partial(structure_plots.dendrogram, threshold=threshold, labels=False)}
-    if len(result.importances):
-        figures["importances"] = partial(score_plots.threshold_importances, threshold=threshold)
+    if chosen and "permutation_importance" in result.decisions:
+        figures["importances"] = partial(importance_plots.chosen_importances)
+    elif len(result.importances) and not chosen:
+        figures["importances"] = partial(importance_plots.threshold_importances, threshold=threshold)
     return [
         line
         for name, draw in figures.items()
@@ -105,7 +107,7 @@ def _evidence(result: Selection, features: list[str]) -> dict[str, list[str]]:
 
 def _by_size(result: SearchResult) -> list[dict[str, Any]]:
     """The best complete and the best pruned list of each size."""
-    trials = result.trials[~result.trials.role.isin(["given", "previous", "refreshed"])].dropna(
+    trials = result.trials[~result.trials.role.isin(["given", "previous", "refreshed"]) | result.trials.chosen].dropna(
         subset=["cv_score", "n_features"]
     )
     best = trials.sort_values("cv_score", ascending=False, kind="stable").drop_duplicates(
@@ -117,6 +119,9 @@ def _by_size(result: SearchResult) -> list[dict[str, Any]]:
             "cv_score": trial.cv_score,
             "pruned": trial.state != "complete",
             "features": result.lists[trial.trial],
+            "threshold": trial.threshold if trial.threshold < 1 else None,
+            "ranker": trial.ranker,
+            "reading": _reading(result, result.lists[trial.trial]),
         }
         for trial in best.sort_values("n_features").itertuples()
     ]

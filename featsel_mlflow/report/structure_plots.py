@@ -42,7 +42,7 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
         figure.suptitle(title, size=10)
         return figure
     shown = _telling_leaves(clusters, kept) if large else np.arange(len(names))
-    texts = [style.label(name) for name in names[shown]]
+    texts = style.labels(names[shown])
     left = style.margin(texts) + (4.2 if large else 0)
     height = max(2.0, ROW * len(shown))
     figure = style.Picture((left + 5.3, height + 1.25))
@@ -57,7 +57,7 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     style.write_rows(axes, texts, kept[shown])
     unused = threshold is None and result.threshold is None
     note = "Kept columns are bold." + (" The list uses no cut; this one is for reference." if unused else "")
-    figure.text(0.3 / (left + 5.3), 1 - 0.22 / (height + 1.25), note, color="#5F6368")
+    figure.text(0.3 / (left + 5.3), 1 - 0.22 / (height + 1.25), note, color=style.FAINT)
     return figure
 
 
@@ -111,9 +111,11 @@ def information_against_correlation(result: Selection) -> Figure:
         x[some], y[some], ".", color=style.BLUE, alpha=0.8 if len(some) < 500 else 0.3, markeredgewidth=0
     )
     axes.plot(x[odd], y[odd], "o", color=style.RED, markerfacecolor="none")
+    named = names[np.union1d(i[odd], j[odd])]
+    texts = dict(zip(named, style.labels(named), strict=True))
     for place, pair in enumerate(odd, start=1):
         axes.annotate(str(place), (x[pair], y[pair]), (5, 4), textcoords="offset points", color=style.RED)
-        text = f"{place}  {style.label(names[i[pair]])}  and  {style.label(names[j[pair]])}"
+        text = f"{place}  {texts[names[i[pair]]]}  and  {texts[names[j[pair]]]}"
         axes.text(
             0, -(0.55 + 0.18 * place) / 3.8, text, transform=axes.transAxes, family=style.families(text)
         )
@@ -128,6 +130,12 @@ def shown_threshold(result: Selection) -> float:
     if result.threshold is not None:
         return result.threshold
     return float(min(result.settings.get("thresholds", [0.9]), key=lambda each: abs(each - 0.9)))
+
+
+def palest(strengths: np.ndarray) -> float:
+    """Where a scale of correlations starts. If all are strong, as in spectra, it zooms in on them."""
+    weakest = float(np.nan_to_num(strengths).min(initial=1))
+    return min(0.99, np.floor(100 * weakest) / 100) if weakest > 0.5 else 0.0
 
 
 def _cluster_numbers(links: np.ndarray, threshold: float) -> np.ndarray:
@@ -232,7 +240,7 @@ def _draw_tree(
 def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: bool) -> Axes:
     count, total = len(matrix), len(result.structure.leaves)
     step = 1 if count <= LABELLED_CELLS else -(-count // 20)
-    texts = [style.label(name, 28) if at % step == 0 else "" for at, name in enumerate(matrix.index)]
+    texts = [text if at % step == 0 else "" for at, text in enumerate(style.labels(matrix.index, 28))]
     edge = style.margin(texts, 7.5)
     side = float(np.clip(0.14 * count, 4.6, 6.4))
     figure = style.Picture((edge + side + 1.1, edge + side + 0.65))
@@ -241,7 +249,13 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
     top = 1 if percent else max(1e-9, np.nan_to_num(values).max())
     extent = (-0.5, count - 0.5, count - 0.5, -0.5)
     image = axes.imshow(
-        values, "Blues", vmin=0, vmax=top, extent=extent, interpolation="nearest", interpolation_stage="rgba"
+        values,
+        "Blues",
+        vmin=palest(values) if percent else 0,
+        vmax=top,
+        extent=extent,
+        interpolation="nearest",
+        interpolation_stage="rgba",
     )
     figure.colorbar(
         image,

@@ -1,6 +1,7 @@
 """What all figures share: colours that colour-blind readers can tell apart, and safe labels."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, partial, wraps
 from io import BytesIO
@@ -16,7 +17,7 @@ Draw = TypeVar("Draw", bound=Callable[..., Figure])
 
 # Okabe and Ito's palette, without its yellow and black.
 BLUE, ORANGE, _, _, SKY, RED = COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
-GREY, INK = "#9AA0A6", "#202124"
+GREY, FAINT, INK = "#9AA0A6", "#5F6368", "#202124"
 LONGEST_LABEL = 36
 _WIDE_FONTS = (
     "Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans", "Microsoft YaHei", "Malgun Gothic",
@@ -92,10 +93,49 @@ def panel(figure: Figure, left: float, bottom: float, width: float, height: floa
 
 
 def label(name: str, longest: int = LONGEST_LABEL) -> str:
-    """One short line that the installed fonts can draw. Long names keep both their ends."""
-    text = "".join(char if _drawable(char) else f"\\u{ord(char):04x}" for char in " ".join(name.split()))
-    keep = min(len(text), longest)
-    short = text
+    return labels([name], longest)[0]
+
+
+def labels(names: Iterable[str], longest: int = LONGEST_LABEL) -> list[str]:
+    """For each name, one short line that the installed fonts can draw."""
+    return shortened(
+        ("".join(c if _drawable(c) or c.isspace() else f"\\u{ord(c):04x}" for c in name) for name in names),
+        longest,
+    )
+
+
+def shortened(names: Iterable[str], longest: int) -> list[str]:
+    """Long names keep both their ends. Those that would then look alike keep the part where they differ."""
+    texts = [" ".join(name.split()) for name in names]
+    short = [_both_ends(text, longest) for text in texts]
+    for places in _alike(short):
+        alike = [texts[at] for at in places]
+        start = max(0, _shared_start(alike) - 3)
+        end = max(0, _shared_start([text[::-1] for text in alike]) - 3)
+        head = alike[0][: min(start, longest // 4)] + "…" * (start > longest // 4)
+        for at, text in zip(places, alike, strict=True):
+            middle = _both_ends(text[start : max(start + 6, len(text) - end)], longest - _cells(head) - 1)
+            short[at] = head + middle + "…" * (end > 0)
+    for places in _alike(short):
+        for number, at in enumerate(places, 1):
+            short[at] += f" ({number})"
+    return short
+
+
+def _shared_start(texts: list[str]) -> int:
+    differences = (at for at, chars in enumerate(zip(*texts, strict=False)) if len(set(chars)) > 1)
+    return next(differences, min(map(len, texts)))
+
+
+def _alike(texts: list[str]) -> list[list[int]]:
+    places = defaultdict(list)
+    for at, text in enumerate(texts):
+        places[text].append(at)
+    return [each for each in places.values() if len(each) > 1]
+
+
+def _both_ends(text: str, longest: int) -> str:
+    keep, short = min(len(text), longest), text
     while _cells(short) > longest:
         keep -= 1
         short = f"{text[: (keep + 1) // 2]}…{text[len(text) - keep // 2 :]}"

@@ -1,10 +1,12 @@
 """A result in a few sentences, for the terminal, the page and MLflow's description."""
 
 import math
+from collections.abc import Iterable
 from pathlib import PurePath
 
 from featsel_mlflow.errors import counted, listed
 from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.tables.decisions import MEASURES
 from featsel_mlflow.wrapper.result import SearchResult
 
 UNSTABLE = 0.5  # Nogueira's index by cluster
@@ -38,6 +40,13 @@ def summary(result: Selection) -> list[str]:
 def cautions(result: Selection) -> list[str]:
     """What to read before trusting the list."""
     lines = [f"This list is partial: the best found before {result.partial}."] if result.partial else []
+    if result.partial and (name := result.settings.get("register")):
+        lines.append(
+            f"A partial list is not registered, so {name!r} is unchanged. Resume the run to register it."
+        )
+    if isinstance(result, SearchResult) and result.partial and not len(result.given):
+        unscored = [name for name in ("previous", "compare") if result.settings[name]]
+        lines += [f"It stopped before it could score {' and '.join(unscored)}."] * bool(unscored)
     lines += result.warnings
     if isinstance(result, SearchResult):
         if not result.beats_chance:
@@ -179,6 +188,10 @@ def recipe(result: Selection) -> str:
     steps = [] if result.threshold is None else [f"clustered at {threshold_text(result.threshold)}"]
     steps += [f"ranked by {result.ranker}"] if result.ranker else []
     return ", then ".join(steps) or "all that are usable"
+
+
+def ranker_meanings(rankers: Iterable[str]) -> str:
+    return " ".join(f"{name} ranks a column by {MEASURES[name]}." for name in rankers if name in MEASURES)
 
 
 def threshold_text(threshold: float) -> str:

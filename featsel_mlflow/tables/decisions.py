@@ -5,10 +5,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
-_MEASURES = {
+MEASURES = {
     "elimination": "how much a model gains from it beside the others",
     "tree_importance": "its importance to the model",
-    "mutual_information": "how much it says about the target on its own",
+    **dict.fromkeys(
+        ["mutual_information", "knn_mutual_information", "mean_mi_forward", "mean_mi_backward", "f", "chi2"],
+        "how much it says about the target on its own",
+    ),
+    **dict.fromkeys(
+        ["pearson", "spearman", "mean_correlation_forward", "mean_correlation_backward"],
+        "its correlation with the target",
+    ),
+    **dict.fromkeys(["variance", "variation"], "how much it varies"),
+    **dict.fromkeys(["joint_mi_forward", "joint_mi_backward"], "what it adds to the list's information"),
+    "mimr": "what it says about the other columns, against its overlap with the earlier picks",
     **dict.fromkeys(["jmi", "jmim", "cmim"], "what it says about the target together with the earlier picks"),
     **dict.fromkeys(
         ["mid", "miq", "fcd", "fcq", "rfcq", "frq", "rfrq"],
@@ -60,7 +70,7 @@ def ranked(
 ) -> list[Decision]:
     """The picks, and the columns that they beat. Without `ranks`, only the picks' own order is known."""
     ranks = ranks or {name: at for at, name in enumerate(picks, 1)}
-    by = f"by {_MEASURES[ranker]} ({ranker})" if ranker in _MEASURES else f"by the method {ranker}"
+    by = f"by {MEASURES[ranker]} ({ranker})" if ranker in MEASURES else f"by the method {ranker}"
 
     def place(name: str) -> str:
         return (

@@ -25,7 +25,9 @@ def profile(table: Table, names: list[str], independent: int) -> Profile:
             bins: dict[str, Any] = {"labels": table.labels[name][commonest].tolist()}
         else:
             cuts = np.quantile(present, np.arange(1, BINS) / BINS, method="lower") if len(present) else []
-            bins = {"cuts": np.unique(cuts).tolist()}
+            cuts, times = np.unique(cuts, return_counts=True)
+            common = cuts[times > 1]  # each gets a bin to itself, or it would hide the values below it
+            bins = {"cuts": np.union1d(cuts, common - 1e-9 * np.maximum(1, abs(common))).tolist()}
         columns[name] = bins | {"shares": _shares(table, at, bins).tolist()}
     return {"rows": independent, "columns": columns}
 

@@ -31,7 +31,7 @@ def sqlite_file(uri: str) -> Path | None:
 def guarded(uri: str, create: bool) -> Iterator[None]:
     """Open the store inside this. It also keeps two runs from creating one database together."""
     if is_server(uri):
-        _check_server(uri)
+        check_server(uri)
     if not is_database(uri):
         yield
         return
@@ -58,7 +58,7 @@ def _check_database(uri: str, create: bool) -> None:
         )
 
 
-def _check_server(uri: str) -> None:
+def check_server(uri: str) -> None:
     """MLflow's own retries would take minutes to report a server that is not there."""
     try:
         http_request(

@@ -1,6 +1,7 @@
 """Which run "latest" means."""
 
 import getpass
+import os
 
 import mlflow
 from mlflow.entities import Run
@@ -26,7 +27,8 @@ def own_latest(store: Store) -> Run:
         each for name, each in known.items() if active is None or active in (("name", name), ("id", each))
     ]
     users = {getpass.getuser(), resolve_tags().get(USER, "")} - {""}
-    queries = [f"{kind} and tags.`{USER}` = {_quoted(user)}" for user in users for kind in (_OURS, _LAUNCHED)]
+    others = f"{_LAUNCHED} and attributes.run_id != {_quoted(os.environ.get('MLFLOW_RUN_ID', 'none'))}"
+    queries = [f"{kind} and tags.`{USER}` = {_quoted(user)}" for user in users for kind in (_OURS, others)]
     found = [run for query in queries for run in _first(store, wanted, query, "start_time")]
     if not found:
         names = [name for name, each in known.items() if each in wanted]

@@ -5,9 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import mslex
 import psutil
 
 _SHELLS = ("bash", "sh", "cmd", "cmd.exe")
+_ENTRY = "python -m featsel_mlflow "
 
 
 def launcher() -> psutil.Process | None:
@@ -15,6 +17,20 @@ def launcher() -> psutil.Process | None:
     if "MLFLOW_RUN_ID" not in os.environ or not Path("MLproject").exists():
         return None
     return next((parent for parent in psutil.Process().parents() if not _only_passes_on(parent)), None)
+
+
+def arguments_before_cmd() -> list[str] | None:
+    """On Windows, MLflow quotes the command twice, so quotes arrive as text and spaces split a value.
+
+    The `cmd /c` that it starts us through still holds the command as it was meant.
+    """
+    for parent in psutil.Process().parents():
+        if not _only_passes_on(parent):
+            break
+        *shell, command = parent.cmdline() or [""]
+        if shell[-1:] == ["/c"] and _ENTRY in command:
+            return list(mslex.split(command.partition(_ENTRY)[2], check=False))
+    return None
 
 
 def working_folder() -> Path:

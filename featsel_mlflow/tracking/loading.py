@@ -15,7 +15,7 @@ from featsel_mlflow.errors import InputError, counted, warn
 from featsel_mlflow.settings import parsed, positive_count
 from featsel_mlflow.tables.names import as_in
 from featsel_mlflow.tracking.latest import latest_finished, own_latest
-from featsel_mlflow.tracking.quiet import no_progress_bar
+from featsel_mlflow.tracking.quiet import unless_set
 from featsel_mlflow.tracking.runs import PARENT, RESUMED_BY, ROLE, STATUS, children, parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
@@ -101,6 +101,7 @@ def load_selection(
             "featsel-mlflow to read it."
         )
     if size is not None:
+        content.pop("confirmed", None)
         content |= _of_size(store, run, parsed("size", size, positive_count))
     if reference in (None, LATEST):
         purpose = "with no target" if content["target"] is None else f"for the target {content['target']!r}"
@@ -142,6 +143,8 @@ def _of_size(store: Store, run: Run, size: int) -> dict[str, Any]:
         "clusters": {name: [] for name in names},
         "cv_score": best["cv_score"],
         "size": size,
+        **{key: best.get(key) for key in ("threshold", "ranker")},
+        **({"reading": best["reading"]} if "reading" in best else {}),
     }
 
 
@@ -151,7 +154,8 @@ def _has(store: Store, run_id: str, name: str) -> bool:
 
 
 def _read_json(store: Store, run_id: str, name: str) -> dict[str, Any]:
-    with store.asking_for(f"the list of run {run_id}"), TemporaryDirectory() as folder, no_progress_bar():
+    quietly = unless_set("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    with store.asking_for(f"the list of run {run_id}"), TemporaryDirectory() as folder, quietly:
         return dict(
             json.loads(Path(store.client.download_artifacts(run_id, name, folder)).read_text("utf-8"))
         )
@@ -213,7 +217,7 @@ def _check_complete(run: Run, allow_partial: bool) -> None:
     if status == "partial" and not allow_partial:
         raise InputError(
             f"Run {run_id} is partial: it stopped early. Continue it with "
-            f"resume={run.data.tags.get(PARENT, run_id)}, "
+            f"resume={run.data.tags[PARENT] if ROLE in run.data.tags else run_id}, "
             "or take its best list so far with allow_partial=True (--allow-partial)."
         )
     if status not in ("complete", "partial"):

@@ -6,7 +6,7 @@ import secrets
 import sys
 from threading import Thread
 
-PROBE_SECONDS = 5
+PROBE_SECONDS = 60  # a server or database may have to wake up; one that is not there refuses at once
 
 
 def is_database(uri: str) -> bool:
@@ -35,7 +35,7 @@ def schema_state(uri: str) -> str:
 def serve(uri: str) -> None:
     """Print a secret address, and serve MLflow's API there until standard input closes."""
     if is_database(uri) and schema_state(uri) != "current":
-        return
+        sys.exit("the store was not made by that version.")
     from mlflow.server import app
     from werkzeug.exceptions import NotFound
     from werkzeug.middleware.dispatcher import DispatcherMiddleware

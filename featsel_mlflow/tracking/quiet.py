@@ -1,10 +1,9 @@
 """Holds back what MLflow would print that says nothing to our user."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from mlflow.environment_variables import MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR as PROGRESS_BAR
 
 
 @contextmanager
@@ -19,13 +18,13 @@ def errors_only(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def no_progress_bar() -> Iterator[None]:
-    """Unless the user has asked for one."""
-    if PROGRESS_BAR.defined:
+def unless_set(variable: str, value: str) -> Iterator[None]:
+    """Give one of MLflow's environment variables a value, if the user has not."""
+    if variable in os.environ:
         yield
         return
-    PROGRESS_BAR.set(False)
+    os.environ[variable] = value
     try:
         yield
     finally:
-        PROGRESS_BAR.unset()
+        os.environ.pop(variable, None)

@@ -9,6 +9,7 @@ images/N/     the figures that the UI shows side by side
 import json
 import math
 import re
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,10 @@ from matplotlib.colors import to_hex
 from featsel_mlflow.errors import InputError, counted
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.report import files, style, summary
-from featsel_mlflow.settings import as_text
+from featsel_mlflow.settings import SearchSettings, as_text
+from featsel_mlflow.tracking.description import as_markdown
 from featsel_mlflow.tracking.runs import ROLE
+from featsel_mlflow.tracking.view import is_choice
 from featsel_mlflow.wrapper.result import SearchResult
 
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "M": "datetime"}
@@ -39,12 +42,10 @@ def write_record(
         "run_id": run_id,
         "store": store,
         "kind": "search" if search else "filter",
-        "name": (
-            f"{result.target or 'filter'} · {len(result.features):,} of {len(result.source.names):,} features"
-        ),
+        "name": _name(result),
         "status": "partial" if result.partial else "complete",
-        "description": "  \n".join(map(_as_markdown, summary.verdict(result))),
-        "cautions": [_as_markdown(line) for line in summary.cautions(result)],
+        "description": "  \n".join(map(as_markdown, summary.verdict(result))),
+        "cautions": [as_markdown(line) for line in summary.cautions(result)],
         "parameters": {name: as_text(value) for name, value in parameters.items() if value is not None},
         "metrics": _metrics(result),
         "curves": _curves(search) if search else [],
@@ -60,9 +61,9 @@ def write_record(
     files.write_json(folder / "record.json", record)
     failures = files.write_pictures(result, folder / "artifacts", run_id)
     for place, child in enumerate(children):
-        if search and child["tags"][ROLE] in ("baseline", "threshold"):
-            threshold = child["metrics"].get("threshold", 1.0)
-            failures += files.write_threshold_pictures(search, threshold, folder / "images" / str(place))
+        chosen, images = is_choice(child), folder / "images" / str(place)
+        if search and (chosen or child["tags"][ROLE] in ("baseline", "threshold")):
+            failures += files.write_list_pictures(search, child["metrics"]["threshold"], chosen, images)
     return list(dict.fromkeys(failures))
 
 
@@ -70,6 +71,31 @@ def read_record(folder: Path) -> dict[str, Any]:
     if not (folder / "record.json").exists():
         raise InputError(f"There are no saved results in {folder}.")
     return dict(json.loads((folder / "record.json").read_text("utf-8")))
+
+
+def _name(result: Selection) -> str:
+    parts = [
+        result.partial and "partial",
+        result.target or "filter",
+        f"{len(result.features):,} of {len(result.source.names):,} features",
+        isinstance(result, SearchResult) and _model_name(result.settings),
+    ]
+    return " · ".join(part for part in parts if part)
+
+
+def _model_name(settings: dict[str, Any]) -> str:
+    """Nothing for the default. A digest tells apart models that differ only in their parameters."""
+    model, parameters = settings["model"], settings["model_params"]
+    name = re.sub(r"(?s)\(.*", "", model)
+    if parameters or model not in (name, f"{name}()"):
+        return f"{name} {sha256(f'{model}{parameters}'.encode()).hexdigest()[:4]}"
+    return "" if name == SearchSettings.model else name
+
+
+def _as_errors(result: SearchResult, scores: dict[str, float]) -> dict[str, float]:
+    """A negated error as a positive number, with its own name in place of the braces."""
+    scale = summary.Scale(result.metric)
+    return {key.format(scale.name): 0.0 - score for key, score in scores.items() if scale.sign < 0}
 
 
 def _metrics(result: Selection) -> dict[str, float]:
@@ -88,6 +114,12 @@ def _metrics(result: Selection) -> dict[str, float]:
             "stability": result.stability,
             "cluster_stability": result.cluster_stability,
         }
+        scores = {
+            "{}": result.cv.chosen,
+            "baseline_{}": result.cv.baseline,
+            "estimated_{}": result.estimate.score,
+        }
+        metrics |= _as_errors(result, scores | ({"test_{}": result.test.chosen} if result.test else {}))
     return {name: value for name, value in metrics.items() if math.isfinite(value)}
 
 
@@ -110,32 +142,33 @@ def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
 
 
 def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
-    """The baseline, each threshold, and the best list of each size."""
+    """As the view has them: all columns, the choice, the thresholds and the user's lists. Then the rest."""
     trials, sweep = result.trials, result.sweep
-    candidates = trials[(trials.frontier | trials.chosen) & (trials.role != "baseline")].sort_values(
-        "n_features"
-    )
+    baseline, thresholds = sweep[sweep.role == "baseline"], sweep[sweep.role == "threshold"]
+    others = trials[trials.frontier & ~trials.chosen & (trials.role != "baseline")].sort_values("n_features")
+    chosen, others = (each.assign(role="candidate") for each in (trials[trials.chosen], others))
     children = []
     for place, trial in enumerate(
-        pd.concat([sweep, candidates.assign(role="candidate"), result.given]).itertuples()
+        pd.concat([baseline, chosen, thresholds, result.given, others]).itertuples()
     ):
         threshold = trial.threshold if trial.threshold < 1 or trial.role == "threshold" else None
         ranker = trial.ranker if pd.notna(trial.ranker) else None
-        cut = {} if trial.role not in ("threshold", "candidate") else {"threshold": trial.threshold}
+        cut = {} if trial.role in ("given", "previous") else {"threshold": trial.threshold}
         figures = {
             "cv_score": trial.cv_score,
             "n_features": int(trial.n_features),
             "score_difference": trial.difference,
             "score_difference_error": trial.difference_error,
+            **_as_errors(result, {"{}": trial.cv_score, "{}_difference": trial.difference}),
         }
         if trial.role in ("given", "previous"):
             figures |= {
                 "difference_from_choice": trial.against_choice,
                 "difference_from_choice_error": trial.against_choice_error,
             }
-        colour = _colour(trial.role, place / max(1, len(sweep) - 1))
+        colour = _colour(trial, (place - 2) / max(1, len(thresholds) - 1))
         children.append({
-            "name": _child_name(trial, threshold, ranker),
+            "name": _child_name(trial, threshold, ranker, bool(result.partial)),
             "tags": {ROLE: trial.role, "mlflow.runColor": colour},
             "parameters": cut | ({"ranker": ranker} if ranker else {}),
             "metrics": cut | figures,
@@ -146,30 +179,25 @@ def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
     return children
 
 
-def _child_name(trial: Any, threshold: float | None, ranker: str | None) -> str:
+def _child_name(trial: Any, threshold: float | None, ranker: str | None, partial: bool) -> str:
     size = counted(trial.n_features, "feature")
     cut = None if threshold is None else f"threshold {summary.threshold_text(threshold)}"
     if trial.role in ("given", "previous"):
         return f"{trial.label} · {size}"
     if trial.role != "candidate":
         return f"{cut or 'all columns'} · {size}"
-    return " · ".join(filter(None, ["chosen" if trial.chosen else "candidate", size, cut, ranker]))
+    kind = ("chosen so far (partial)" if partial else "chosen") if trial.chosen else "candidate"
+    return " · ".join(filter(None, [kind, size, cut, ranker]))
 
 
-def _colour(role: str, along: float) -> str:
-    fixed = {"baseline": style.RED, "candidate": style.GREY, "given": style.INK, "previous": style.INK}
-    return to_hex(fixed.get(role) or colormaps["viridis"](0.9 * along))
+def _colour(trial: Any, along: float) -> str:
+    if trial.role == "threshold":
+        return to_hex(colormaps["viridis"](0.2 + 0.7 * along))
+    if trial.role == "candidate":
+        return style.RED if trial.chosen else style.GREY
+    return style.INK if trial.role == "baseline" else style.ORANGE
 
 
 def _column_type(dtype: Any) -> str:
     kind = dtype.categories.dtype.kind if isinstance(dtype, pd.CategoricalDtype) else dtype.kind
     return _COLUMN_TYPES.get(kind, "string")
-
-
-def _as_markdown(text: str) -> str:
-    """Character references, because Markdown dialects differ in what a backslash protects."""
-    return re.sub(
-        r"[\\`*\[\]<>&$~|!#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.",
-        lambda match: f"&#{ord(match[0])};",
-        text,
-    )

@@ -4,19 +4,18 @@ import os
 import secrets
 import time
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
 import mlflow
-from mlflow.entities import Run, RunStatus, RunTag
+from mlflow.entities import Run, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.tracking import fluent
 from mlflow.tracking.context.registry import resolve_tags
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.uri import is_local_uri
+from mlflow.tracking.default_experiment import registry as default_experiment
 
 from featsel_mlflow import __version__
 from featsel_mlflow.errors import InputError, without_credentials
-from featsel_mlflow.tracking import view
+from featsel_mlflow.tracking.quiet import unless_set
 from featsel_mlflow.tracking.store import Store
 
 STATUS = "featsel.status"
@@ -68,6 +67,7 @@ def _claim(store: Store, run_id: str) -> bool:
 def end_run(store: Store, run_id: str, status: str) -> None:
     """Close a run that has no result, with any children. A store that is gone must not hide the cause."""
     with suppress(Exception):
+        store.check_reachable()
         run = store.client.get_run(run_id)
         for each in [*children(store, run), run]:
             if each.info.status == "RUNNING":
@@ -101,16 +101,17 @@ def parent_of(store: Store, run: Run) -> Run:
     return store.client.get_run(run.data.tags[PARENT]) if ROLE in run.data.tags else run
 
 
-def link(store: Store, run: Run, base: str | None = None) -> str:
-    compare = run.data.tags.get(KIND) == "search"
-    return f"{base or store.ui}/{view.path_to(run.info.experiment_id, run.info.run_id, compare)}"
-
-
-def report_address(store: Store, run: Run) -> str:
-    """The page itself if it is a file here, and otherwise its place in the UI."""
-    if is_local_uri(run.info.artifact_uri, is_tracking_or_registry_uri=False):
-        return str(Path(local_file_uri_to_path(run.info.artifact_uri)) / "report.html")
-    return f"{store.ui}/{view.path_to(run.info.experiment_id, run.info.run_id, compare=False)}"
+def check_artifacts(store: Store, run_id: str, settings: dict[str, Any]) -> None:
+    """Log the first one before the work, so that a store that takes none wastes none."""
+    try:
+        store.client.log_dict(run_id, settings, "settings.json")
+    except Exception as error:  # each storage client has errors of its own
+        place = store.client.get_run(run_id).info.artifact_uri
+        mend = "Install it" if isinstance(error, ImportError) else "Check the credentials and permissions"
+        raise InputError(
+            without_credentials(f"Cannot write the run's files to {place}: {str(error)[:300].rstrip('.')}.")
+            + f" {mend}, and run again."
+        ) from None
 
 
 def active_experiment() -> tuple[str, str] | None:
@@ -124,7 +125,7 @@ def active_experiment() -> tuple[str, str] | None:
 
 def _experiment_id(store: Store, name: str | None) -> str:
     if name is None:
-        by, name = active_experiment() or ("id", "0")
+        by, name = active_experiment() or ("id", str(default_experiment.get_experiment_id()))
         if by == "id":
             return name
     if store.client.get_experiment_by_name(name) is None:
@@ -135,9 +136,10 @@ def _experiment_id(store: Store, name: str | None) -> str:
     return str(experiment.experiment_id)
 
 
-def terminate(store: Store, run_id: str, status: str, name: str | None = None) -> None:
-    """Not `set_terminated`, which prints two links for every run, with the URI's credentials in them."""
-    store.client._tracking_client.store.update_run_info(run_id, RunStatus.from_string(status), now(), name)
+def terminate(store: Store, run_id: str, status: str) -> None:
+    """MLflow would print two links for every run, with the URI's credentials in them."""
+    with unless_set("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true"):
+        store.client.set_terminated(run_id, status)
 
 
 def now() -> int:

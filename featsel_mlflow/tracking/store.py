@@ -1,5 +1,6 @@
 """The user's MLflow store."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.utils.databricks_utils import get_databricks_host_creds
+from mlflow.utils.uri import is_databricks_uri
 
 from featsel_mlflow.errors import InputError, cannot_fetch, without_credentials
-from featsel_mlflow.tracking.guards import guarded, is_server, sqlite_file
+from featsel_mlflow.tracking.guards import check_server, guarded, is_server, sqlite_file
 from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.tracking.portable import is_database
 
@@ -29,11 +32,21 @@ class Store:
 
     @property
     def served(self) -> bool:
-        return is_server(self.uri)
+        return is_server(self.uri) or self.on_databricks
+
+    @property
+    def on_databricks(self) -> bool:
+        return bool(is_databricks_uri(self.uri))
 
     @property
     def ui(self) -> str:
+        if self.on_databricks:
+            return str(get_databricks_host_creds(self.uri).host.rstrip("/"))
         return self.name.rstrip("/") if self.served else LOCAL_UI
+
+    def check_reachable(self) -> None:
+        if is_server(self.uri):
+            check_server(self.uri)
 
     def experiments(self) -> dict[str, str]:
         """The id of each, by name."""
@@ -56,12 +69,18 @@ class Store:
 
 def open_store(uri: str | None = None, create: bool = False, registry: str | None = None) -> Store:
     given = uri or mlflow.get_tracking_uri()
-    registry = registry or uri or mlflow.get_registry_uri()
+    registry = registry or (_registry_of(uri) if uri else mlflow.get_registry_uri())
     uri, registry = absolute(given), absolute(registry)
     if registry != uri:
         check_registry(registry)
     with _opening(uri), guarded(uri, create):
         return Store(uri, MlflowClient(uri, registry), registry)
+
+
+def _registry_of(uri: str) -> str:
+    """As MLflow's client decides it. On Databricks that is Unity Catalog."""
+    default = uri.replace("databricks", "databricks-uc", 1) if is_databricks_uri(uri) else uri
+    return os.environ.get("MLFLOW_REGISTRY_URI") or default
 
 
 def check_registry(uri: str) -> None:

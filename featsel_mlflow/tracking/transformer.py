@@ -3,74 +3,71 @@
 import json
 import operator
 import shutil
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import mlflow.pyfunc
 import mlflow.sklearn
 import pandas as pd
 from mlflow.entities import LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from featsel_mlflow.errors import InputError, warn
+from featsel_mlflow.tracking import featsel_pyfunc
 from featsel_mlflow.tracking.quiet import errors_only
+from featsel_mlflow.tracking.registry import NO_SUCH_CALL
 from featsel_mlflow.tracking.store import Store
 
 NAME = "model"
 _RENAMING_TYPES = ["operator.attrgetter", "_operator.call"]
-_NO_SUCH_CALL = "ENDPOINT_NOT_FOUND"
 
 
-def check_can_register(store: Store) -> None:
-    try:
-        store.client.search_logged_models(["0"], max_results=1)
-    except MlflowException as error:
-        if error.error_code == _NO_SUCH_CALL:
-            raise InputError(f"register needs MLflow 3, and {store.name} has an earlier one.") from None
-
-
-def log_transformer(
-    store: Store, run: Run, types: dict[str, str], features_file: Path, register: str | None
-) -> None:
-    """`register` is a name in the Model Registry, or name@alias."""
+def log_transformer(store: Store, run: Run, types: dict[str, str], features_file: Path) -> str | None:
+    """Returns the logged model's id, or None from a store too old to have such models."""
     client, run_id = store.client, run.info.run_id
+    try:
+        model_id = str(client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id)
+    except MlflowException as error:
+        if error.error_code != NO_SUCH_CALL:
+            raise
+        return None
+    with TemporaryDirectory() as folder:
+        _save(Path(folder) / NAME, Model(run_id=run_id, model_id=model_id), types, features_file)
+        client.log_model_artifacts(model_id, str(Path(folder) / NAME))
+    client.finalize_logged_model(model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    return model_id
+
+
+def _save(path: Path, model: Model, types: dict[str, str], features_file: Path) -> None:
     reading = json.loads(features_file.read_text("utf-8")).get("reading", {})
     transformer = _transformer(list(types), reading.get("conventions", {}).get("header", {}))
-    schema = Schema([ColSpec(kind, name) for name, kind in types.items()])
-    try:
-        model_id = client.create_logged_model(run.info.experiment_id, NAME, run_id).model_id
-    except MlflowException as error:
-        if error.error_code != _NO_SUCH_CALL:
-            raise
-        return warn("The list was logged without a transformer, which needs a store of MLflow 3.")
-    # MLflow warns that a transformer has no `predict`, and so no pyfunc flavour.
-    with TemporaryDirectory() as folder, errors_only("mlflow.sklearn"):
-        path = Path(folder) / NAME
+    # MLflow enforces the types of inputs, and would refuse a category, or whole numbers with a gap.
+    inputs = Schema([ColSpec(AnyType(), name) for name in types])
+    outputs = Schema([ColSpec(kind, name) for name, kind in types.items()])
+    # scikit-learn's own pyfunc flavour needs a `predict`, which a transformer lacks.
+    loader = Path(featsel_pyfunc.__file__)
+    environments = {"conda_env": "conda.yaml", "python_env": "python_env.yaml"}
+    mlflow.pyfunc.add_to_model(model, loader.stem, code="code", **environments)
+    # MLflow warns of that lack, and of an environment without pip.
+    with errors_only("mlflow.sklearn"), errors_only("mlflow.utils.environment"):
         mlflow.sklearn.save_model(
             transformer,
             str(path),
-            mlflow_model=Model(run_id=run_id, model_id=model_id),
+            mlflow_model=model,
             skops_trusted_types=_RENAMING_TYPES if isinstance(transformer, Pipeline) else None,
-            signature=ModelSignature(schema, schema),
+            signature=ModelSignature(inputs, outputs),
             pip_requirements=[f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")],
         )
-        shutil.copy(features_file, path)
-        client.log_model_artifacts(model_id, str(path))
-    client.finalize_logged_model(model_id, "READY")
-    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
-    if register:
-        name, _, alias = register.partition("@")
-        with suppress(MlflowException):  # it exists already; any other fault shows in the next call
-            client.create_registered_model(name)
-        number = client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version
-        if alias:
-            client.set_registered_model_alias(name, alias, number)
+    (path / "code").mkdir()
+    shutil.copy(loader, path / "code")
+    shutil.copy(features_file, path)
 
 
 def _transformer(names: list[str], header: dict[str, str]) -> ColumnTransformer | Pipeline:

@@ -7,13 +7,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 
 import psutil
 
 from featsel_mlflow.errors import InputError
+from featsel_mlflow.tracking.links import link
 from featsel_mlflow.tracking.loading import find_run
-from featsel_mlflow.tracking.runs import link, parent_of
+from featsel_mlflow.tracking.runs import parent_of
 from featsel_mlflow.tracking.store import Store, open_store
 
 HOST = "127.0.0.1"
@@ -34,14 +36,27 @@ def show(reference: str | None, port: int) -> int:
 
     if store.served:
         announce(store.ui)
-        return 0
-    return _serve(store, port, announce)
+    elif not _answers(port):
+        return _serve(store, port, announce)
+    elif _shows(port, run.info.run_id if run else None):
+        announce(f"http://{HOST}:{port}")
+    else:
+        raise InputError(f"Port {port} is in use, and not by a UI of this store. Choose another with --port.")
+    return 0
+
+
+def _shows(port: int, run_id: str | None) -> bool:
+    """Whether what listens there is MLflow, and has the run."""
+    query = f"runs/get?run_id={run_id}" if run_id else "experiments/search?max_results=1"
+    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=10)) as server:
+        server.request("GET", f"/api/2.0/mlflow/{query}")
+        answer = server.getresponse()
+        return answer.status == 200 and (run_id or "experiment_id").encode() in answer.read()
+    return False
 
 
 def _serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
     """Run until stopped, passing the UI's address to `announce` once it answers."""
-    if _answers(port):
-        raise InputError(f"Port {port} is in use. Choose another with --port.")
     # The URI goes by environment, where other users cannot read its password.
     environment = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

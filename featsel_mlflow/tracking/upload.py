@@ -2,52 +2,63 @@
 
 import json
 import re
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
-from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
+from mlflow.utils import name_utils
 from PIL import Image
 
-from featsel_mlflow.tracking import view
+from featsel_mlflow.tracking import description, links, view
+from featsel_mlflow.tracking.registry import register
 from featsel_mlflow.tracking.runs import PARENT, STATUS, children, end_run, now, terminate
 from featsel_mlflow.tracking.store import Store
 from featsel_mlflow.tracking.transformer import log_transformer
 
 _LONGEST_PARAMETER = 6000
-_LONGEST_DESCRIPTION = 7000
 _MOST_SCHEMA_COLUMNS = 5000
+_LONGEST_SCHEMA = 1_000_000  # a store takes 1,048,575 characters
 
 
-def log_record(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> None:
-    """Log everything, replacing what an earlier try left, and end the run with `status`."""
+def log_record(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> list[str]:
+    """Log everything and end the run with `status`. Returns a warning for each thing that the store refused.
+
+    A second try completes what the first left, since a user who may only edit cannot delete it.
+    """
     client, run = store.client, store.client.get_run(run_id)
     client.log_artifacts(run_id, str(folder / "artifacts"))
-    for stale in children(store, run):
-        terminate(store, stale.info.run_id, "KILLED")
-        client.delete_run(stale.info.run_id)
-    for place, child in enumerate(record["children"]):
-        _log_child(store, run, child, record["status"], folder, str(place))
-    client.log_inputs(run_id, [_dataset(record["dataset"])])
-    if record["status"] == "complete":
-        features_file = folder / "artifacts" / "features.json"
-        log_transformer(store, run, record["features"], features_file, record["parameters"].get("register"))
-    link = view.save_and_link(store, run, record["name"], compare=record["kind"] == "search")
-    warned = "".join(f"\n\n**Warning:** {line}" for line in record["cautions"])
-    tags = {
-        view.NOTE: f"{record['description']} {link}{warned}"[:_LONGEST_DESCRIPTION],
-        STATUS: record["status"],
-        "featsel.fingerprint": record["dataset"]["digest"],
-    }
     curves = [Metric(name, value, now(), step) for name, value, step in record["curves"]]
+    tags = {"featsel.fingerprint": record["dataset"]["digest"]} | view.row_tags(run_id, len(record["children"]))
     _log_values(store, run_id, record["metrics"], _unlogged(record["parameters"], run), tags, curves)
-    terminate(store, run_id, status, record["name"] if _has_random_name(run) else None)
+    earlier = {child.info.run_name: child for child in children(store, run)}
+    for place, child in enumerate(record["children"]):
+        _log_child(store, run, child, earlier.pop(child["name"], None), record["status"], folder, str(place))
+    client.log_inputs(run_id, [_dataset(record["dataset"])])
+    refusals = _log_model(store, run, record, folder) if record["status"] == "complete" else []
+    name = record["name"] if _has_random_name(run) else run.info.run_name
+    if links.has_view(store, run):
+        view.save(store, run, name, record)
+    description.link_from_experiment(store, run, name)
+    tags = {description.NOTE: description.of_run(store, run, record, refusals), STATUS: record["status"]}
+    _log_values(store, run_id, {}, {}, tags, [])
+    client.update_run(run_id, name=name)
+    terminate(store, run_id, status)
+    return refusals
+
+
+def _log_model(store: Store, run: Run, record: dict[str, Any], folder: Path) -> list[str]:
+    model_id = log_transformer(store, run, record["features"], folder / "artifacts" / "features.json")
+    if model_id is None:
+        return ["The list was logged without a transformer, which needs a store of MLflow 3."]
+    return register(store, run.info.run_id, model_id, record) if "register" in record["parameters"] else []
 
 
 def _has_random_name(run: Run) -> bool:
-    """MLflow names a run like "gifted-owl-42" unless the user names it."""
+    """MLflow names a run like "gifted-owl-42" unless the user does. Only its private word lists can tell."""
     name = re.fullmatch(r"(\w+)-(\w+)-\d+", run.info.run_name)
-    return bool(name and name[1] in _GENERATOR_PREDICATES and name[2] in _GENERATOR_NOUNS)
+    predicates, nouns = (getattr(name_utils, f"_GENERATOR_{kind}", ()) for kind in ("PREDICATES", "NOUNS"))
+    return bool(name and name[1] in predicates and name[2] in nouns)
 
 
 def _unlogged(parameters: dict[str, str], run: Run) -> dict[str, str]:
@@ -61,16 +72,20 @@ def _unlogged(parameters: dict[str, str], run: Run) -> dict[str, str]:
 
 
 def _log_child(
-    store: Store, parent: Run, child: dict[str, Any], status: str, folder: Path, place: str
+    store: Store, parent: Run, child: dict[str, Any], run: Run | None, status: str, folder: Path, place: str
 ) -> None:
-    tags = child["tags"] | {PARENT: parent.info.run_id}
-    run_id = store.client.create_run(parent.info.experiment_id, tags=tags, run_name=child["name"]).info.run_id
+    tags = child["tags"] | {PARENT: parent.info.run_id, description.NOTE: description.of_child(store, parent)}
+    tags |= view.row_tags(parent.info.run_id, int(place)) if view.shows(child) else {}
+    if run and run.info.status == "FINISHED":
+        return _log_values(store, run.info.run_id, {}, {}, tags, [])
+    run = run or store.client.create_run(parent.info.experiment_id, tags=tags, run_name=child["name"])
+    run_id = run.info.run_id
     try:
         store.client.log_artifacts(run_id, str(folder / "children" / place))
         for path in sorted((folder / "images" / place).glob("*.png")):
             with Image.open(path) as image:
                 store.client.log_image(run_id, image, key=path.stem, step=0, synchronous=True)
-        _log_values(store, run_id, child["metrics"], child["parameters"], {STATUS: status}, [])
+        _log_values(store, run_id, child["metrics"], child["parameters"], tags | {STATUS: status}, [])
     except BaseException:
         end_run(store, run_id, "FAILED")
         raise
@@ -96,12 +111,13 @@ def _log_values(
 
 def _dataset(about: dict[str, Any]) -> DatasetInput:
     columns = [{"name": name, "type": kind, "required": False} for name, kind in about["types"].items()]
+    lengths = accumulate(len(json.dumps(column)) + 2 for column in columns[:_MOST_SCHEMA_COLUMNS])
     dataset = Dataset(
         name=Path(about["name"]).name[:200] or "table",
         digest=about["digest"],
         source_type="local",
         source=json.dumps({"uri": about["name"]}),
-        schema=json.dumps({"mlflow_colspec": columns[:_MOST_SCHEMA_COLUMNS]}),
+        schema=json.dumps({"mlflow_colspec": columns[: sum(each < _LONGEST_SCHEMA for each in lengths)]}),
         profile=json.dumps({"num_rows": about["rows"], "num_elements": about["rows"] * len(columns)}),
     )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "feature selection")])

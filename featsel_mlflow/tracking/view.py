@@ -1,56 +1,56 @@
-"""A saved view that opens MLflow's UI on one run's thresholds. Its format is MLflow's own."""
+"""A saved view that opens MLflow's UI on one run's choice and thresholds. Its format is MLflow's own."""
 
 import json
 from typing import Any
 
 from mlflow.entities import Run
 
+from featsel_mlflow.report.summary import Scale
+from featsel_mlflow.tracking.runs import ROLE
 from featsel_mlflow.tracking.store import Store
 
-NOTE = "mlflow.note.content"
-_LATEST = "Latest feature selection: "
+_VIEW, _PLACE = "featsel.view", "featsel.place"
 
 
-def path_to(experiment_id: str, run_id: str, compare: bool) -> str:
-    page = f"#/experiments/{experiment_id}/runs"
-    if not compare:
-        return f"{page}/{run_id}/artifacts/report.html?workflowType=machine_learning"
-    return f"{page}?workflowType=machine_learning&viewStateShareKey={run_id}&compareRunsMode=CHART"
+def is_choice(child: dict[str, Any]) -> bool:
+    return bool(child["tags"][ROLE] == "candidate" and child["name"].startswith("chosen"))
 
 
-def save_and_link(store: Store, run: Run, name: str, compare: bool) -> str:
-    """Save the view if there are thresholds to `compare`. Returns the link, in Markdown."""
-    experiment_id, run_id = run.info.experiment_id, run.info.run_id
-    if compare:
-        view = {"name": name, "createdAt": run.info.start_time, "state": json.dumps(_state(run_id))}
-        store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{run_id}", json.dumps(view))
-    path = path_to(experiment_id, run_id, compare)  # relative, so it works wherever the UI is served
-    link = f'[{"Compare thresholds" if compare else "Open the report"}]({path} "{store.ui}/{path}")'
-    _link_from_experiment(store, experiment_id, link)
-    return link
+def shows(child: dict[str, Any]) -> bool:
+    return is_choice(child) or child["tags"][ROLE] != "candidate"
 
 
-def _link_from_experiment(store: Store, experiment_id: str, link: str) -> None:
-    """Replace our own line in the description, and leave the user's."""
-    description = store.client.get_experiment(experiment_id).tags.get(NOTE, "")
-    theirs = "\n".join(line for line in description.split("\n") if not line.startswith(_LATEST)).rstrip()
-    store.client.set_experiment_tag(experiment_id, NOTE, f"{theirs}\n\n" * bool(theirs) + _LATEST + link)
+def row_tags(search_id: str, place: int) -> dict[str, str]:
+    """They put a run in a search's view. Sorted by time, MLflow would fold the children away."""
+    return {_VIEW: search_id, _PLACE: f"{place:04}"}
 
 
-def _state(run_id: str) -> dict[str, Any]:
+def save(store: Store, run: Run, name: str, record: dict[str, Any]) -> None:
+    run_id, error = run.info.run_id, Scale(record["parameters"]["metric"]).name
+    keys = (error, f"{error}_difference") if error in record["metrics"] else ("cv_score", "score_difference")
+    view = {"name": name[:200], "createdAt": run.info.start_time, "state": json.dumps(_state(run_id, *keys))}
+    key = f"mlflow.sharedViewState.{run_id}"
+    store.client.set_experiment_tag(run.info.experiment_id, key, json.dumps(view, ensure_ascii=False))
+
+
+def _state(run_id: str, score: str, difference: str) -> dict[str, Any]:
     def scatter(x: str, y: str) -> dict[str, Any]:
         axes = {"xaxis": {"key": x, "type": "METRIC"}, "yaxis": {"key": y, "type": "METRIC"}}
         return {"type": "SCATTER", **axes}
 
-    sections = {
-        "Thresholds": [
-            scatter("threshold", "cv_score"),
+    sections: dict[str, list[dict[str, Any]]] = {
+        "Difference from all columns, and its standard error": [
+            {"type": "BAR", "metricKey": difference},
+            {"type": "BAR", "metricKey": "score_difference_error"},
+        ],
+        "Thresholds (1 is no clustering)": [
+            scatter("threshold", score),
             scatter("threshold", "n_features"),
-            scatter("n_features", "cv_score"),
+            scatter("n_features", score),
             {
                 "type": "PARALLEL",
                 "selectedParams": [],
-                "selectedMetrics": ["threshold", "n_features", "cv_score"],
+                "selectedMetrics": ["threshold", "n_features", score],
                 "showAllRuns": False,
             },
         ],
@@ -59,18 +59,18 @@ def _state(run_id: str) -> dict[str, Any]:
     }
     shown = {"deleted": False, "isGenerated": False}
     return {
-        "searchFilter": f"tags.mlflow.parentRunId = '{run_id}' and tags.featsel.role != 'candidate'",
-        "orderByKey": "metrics.`n_features`",
-        "orderByAsc": False,
+        "searchFilter": f"tags.{_VIEW} = '{run_id}'",
+        "orderByKey": f"tags.`{_PLACE}`",
+        "orderByAsc": True,
         "selectedColumns": [
-            f"metrics.`{name}`" for name in ("threshold", "n_features", "cv_score", "score_difference")
+            f"metrics.`{name}`"
+            for name in ("threshold", "n_features", score, difference, "score_difference_error")
         ],
-        "runsExpanded": {run_id: True},
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
         "compareRunSections": [
             {
-                "uuid": name,
+                "uuid": f"section-{place}",
                 "name": name,
                 "display": True,
                 "isReordered": True,
@@ -78,11 +78,13 @@ def _state(run_id: str) -> dict[str, Any]:
                 "cardHeight": 360 if len(charts) > 1 else 1100,
                 **shown,
             }
-            for name, charts in sections.items()
+            for place, (name, charts) in enumerate(sections.items())
         ],
         "compareRunCharts": [
-            {"uuid": f"{name}-{at}", "metricSectionId": name, "runsCountToCompare": 100, **shown, **chart}
-            for name, charts in sections.items()
+            {"uuid": f"{place}-{at}", "metricSectionId": f"section-{place}", "runsCountToCompare": 100}
+            | shown
+            | chart
+            for place, charts in enumerate(sections.values())
             for at, chart in enumerate(charts)
         ],
     }

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from featsel_mlflow.errors import LoggingError, listed, warn, without_credentials
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.settings import RunSettings, checked
-from featsel_mlflow.tracking import runs
+from featsel_mlflow.tracking import links, runs
 from featsel_mlflow.tracking.origin import store_of_run
 from featsel_mlflow.tracking.record import read_record, write_record
 from featsel_mlflow.tracking.store import Store, open_store
@@ -60,16 +60,16 @@ def log_later(reference: str) -> tuple[str, str]:
     record = read_record(folder)
     store, run = store_of_run(record["run_id"], record.get("store"))
     if run and run.info.status == "FINISHED" and run.data.tags.get(runs.STATUS) == "complete":
-        return run.info.run_id, runs.link(store, run)  # no logged list is ever replaced
+        return run.info.run_id, links.link(store, run)  # no logged list is ever replaced
     if run:
-        return run.info.run_id, runs.link(store, _log(store, run.info.run_id, folder, record, "FINISHED"))
+        return run.info.run_id, links.link(store, _log(store, run.info.run_id, folder, record, "FINISHED"))
     warn(f"The store of run {record['run_id']} is out of reach, so a copy goes to {store.name}.")
     run_id = runs.start_run(store, record["kind"], record["parameters"].get("experiment"), adopt=False)
     with TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder, Path(scratch) / "results"))
         if (page := copy / "artifacts" / "report.html").exists():
             page.write_bytes(page.read_bytes().replace(record["run_id"].encode(), run_id.encode()))
-        return run_id, runs.link(store, _log(store, run_id, copy, record, "FINISHED"))
+        return run_id, links.link(store, _log(store, run_id, copy, record, "FINISHED"))
 
 
 def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status: str) -> runs.Run:
@@ -77,7 +77,8 @@ def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status
     own = workspace(record["run_id"])
     saved = folder if run_id == record["run_id"] else own / "results"
     try:
-        log_record(store, run_id, folder, record, status)
+        store.check_reachable()
+        refusals = log_record(store, run_id, folder, record, status)
         run = store.client.get_run(run_id)
         attempts = runs.mark_resumed(store, run)
     except Exception as error:  # a server, database or artifact store can fail in many ways
@@ -87,6 +88,8 @@ def _log(store: Store, run_id: str, folder: Path, record: dict[str, Any], status
             f"The results are safe in {saved / 'artifacts'}\n"
             f"Log them later with: featsel log {record['run_id']}"
         ) from None
+    for refusal in refusals:
+        warn(refusal)
     if run_id == record["run_id"]:  # a partial run keeps its trials, to resume
         shutil.rmtree(own / "results" if record["status"] == "partial" else own, ignore_errors=True)
     for earlier in attempts:

@@ -1,7 +1,5 @@
 """From finished trials to the result. What needs more fits is skipped after an interruption."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 
@@ -46,7 +44,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         extra = [refreshed.trial] if refreshed else []
         finalists = sampling.confirm(study, search.rest, settings, workers, extra) if search.rest else []
     except Stopped:
-        partial = "it was interrupted"
+        partial = workers.lost or "it was interrupted"
     scored = search.rest if search.rest and finalists else problem
     contenders = [trial for trial in finalists or study.trials if not trial.label]
     complete = [trial for trial in contenders if trial.state == "complete"]
@@ -69,7 +67,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         chosen.columns[: 0 if chosen.label else None], None, refreshed.edits if refreshed else {}
     )
     across, test, reliance = pd.DataFrame(), None, None
-    with suppress(Stopped):
+    try:
         if rows := search.test:
             lists, on = (winner.columns, baseline.columns), search.rest or problem
             test = Scores(*workers.map(lambda each: holdout.test_score(on, workers, each, rows), lists))
@@ -82,6 +80,8 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
                 ranking=study.objective.ranking(chosen.recipe), gains=gains(folds, chosen.lists)
             )
             figures = figures.assign(**_of_the_dropped(whole, chosen, standing))
+    except Stopped:
+        partial = partial or workers.lost or "it was interrupted"
 
     names, decisions = whole.features.names, explain(whole, chosen, standing)
     thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]

@@ -40,10 +40,12 @@ def run_search(
         try:
             study.run()
         except Stopped:
+            if not study.has_list and workers.lost:
+                raise InputError(f"No list was complete before {workers.lost}. See its logs.") from None
             if not study.has_list:
                 raise
             timeout = f"it reached its timeout of {settings.timeout or 0:g} s"
-            partial = "it was interrupted" if stop.is_set() else timeout
+            partial = workers.lost or ("it was interrupted" if stop.is_set() else timeout)
         if not study.has_list:
             error = next(trial.error for trial in study.trials if trial.error)
             which = "Every trial within max_features" if study.complete else "Every trial"

@@ -106,3 +106,9 @@ def test_a_column_that_is_mostly_missing_does_not_stand_for_a_full_one():
         .assign(full=np.arange(1000))
     )
     assert kept(CorrelationClustering(representative="first"), X) == ["rare", "full"]
+
+
+def test_between_tied_columns_the_one_with_fewer_gaps_stands():
+    year = np.arange(200.0) % 97
+    frame = pd.DataFrame({"Garage Yr Blt": np.where(year < 9, np.nan, year + year % 3), "Year Built": year})
+    assert list(CorrelationClustering(threshold=0.9).fit(frame).get_feature_names_out()) == ["Year Built"]

@@ -1,6 +1,7 @@
 import io
 import json
 import warnings
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -56,9 +57,9 @@ def test_the_page_works_offline_and_names_stay_text(search, folder, browser):
     assert page.title() == "Feature selection for *y* <b>"
     page.fill("#search", "COÛT")
     assert page.locator("#decisions td").first.text_content() == NAMES["a2"]
-    for threshold, clusters in (("1", 7), ("0.9", 6), ("0", 1)):
-        page.fill("#slider", threshold)
-        assert f"in {clusters} cluster" in page.text_content("#clusters-count")
+    for stop, clusters in (("6", "1: 7 columns in 7"), ("3", "0.9: 7 columns in 6")):
+        page.fill("#slider", stop)
+        assert clusters in page.text_content("#clusters-count")
     assert faults == []
 
 
@@ -104,6 +105,38 @@ def test_a_failing_plot_loses_nothing_else(search, tmp_path, monkeypatch):
 def test_a_long_label_keeps_both_ends():
     label = style.label("customer_lifetime_value_rolling_mean_of_the_last_90_days")
     assert label.startswith("customer") and label.endswith("90_days") and len(label) <= style.LONGEST_LABEL
+
+
+def test_names_that_differ_only_in_the_middle_stay_distinct():
+    names = [
+        f"customer_lifetime_value_of_{part}_rolling_mean_of_the_last_90_days" for part in ("north", "south")
+    ]
+    north, south = style.labels(names)
+    assert "nor" in north and "sou" in south and len(north) <= style.LONGEST_LABEL
+    assert len(set(style.labels([*names, "a b", "a  b", names[0].replace("_of_n", "_of_x_n")], 20))) == 5
+
+
+def test_the_importances_are_drawn_as_they_are_on_one_real_axis(search):
+    table = search.result_.importances
+    panels = plots.importances(search).axes[7:]  # those of shuffling
+    assert len({axes.get_xlim() for axes in panels}) == 1
+    for axes, (_, rows) in zip(panels, table.groupby("threshold", sort=False), strict=True):
+        drawn = sorted(bar.get_width() for bar in axes.patches)
+        assert drawn == pytest.approx(sorted(rows.permutation_importance))
+
+
+def test_a_value_that_was_not_measured_is_not_drawn_as_zero(search):
+    table = search.result_.importances.copy()
+    table.loc[table.permutation_importance.idxmin(), "permutation_importance"] = np.nan
+    panels = plots.importances(replace(search.result_, importances=table)).axes[7:]
+    assert [text.get_text() for axes in panels for text in axes.texts].count("not measured") == 1
+    assert sum(len(axes.patches) for axes in panels) == len(table) - 1
+
+
+def test_the_frontier_passes_through_the_choice_and_shows_chance(search):
+    axes, result = plots.frontier(search).axes[0], search.result_
+    assert [len(result.features), result.cv.chosen] in axes.lines[0].get_xydata().tolist()
+    assert axes.get_ylim()[0] < result.chance == 0.5
 
 
 def test_every_logged_plot_is_on_the_page_once(folder):

@@ -33,3 +33,10 @@ class FailsOnThree(LogisticRegression):
         if X.shape[1] == 3:
             raise RuntimeError("three is unlucky")
         return super().fit(X, y)
+
+
+class DiesOnThree(LogisticRegression):
+    def fit(self, X, y):
+        if X.shape[1] == 3:
+            os._exit(1)
+        return super().fit(X, y)

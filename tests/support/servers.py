@@ -44,7 +44,7 @@ def running(command, folder, port=None):
 
 
 @contextmanager
-def mlflow_server(folder, port=None, backend=None):
+def mlflow_server(folder, port=None, backend=None, options=()):
     port = port or free_port()
     command = [
         sys.executable,
@@ -58,7 +58,7 @@ def mlflow_server(folder, port=None, backend=None):
         "--workers",
         1,
     ]
-    command += ["--backend-store-uri", backend or f"sqlite:///{folder / 'server.db'}"]
+    command += ["--backend-store-uri", backend or f"sqlite:///{folder / 'server.db'}", *options]
     with running([*command, "--artifacts-destination", folder / "artifacts"], folder, port) as process:
         yield SimpleNamespace(uri=f"http://127.0.0.1:{port}", port=port, process=process)
 

@@ -135,10 +135,31 @@ table = pd.read_csv("table.csv")
 expected = table[{finished.load(finished.run_id)}]
 for uri in ("models:/chosen@best", "runs:/{finished.run_id}/model"):
     assert mlflow.sklearn.load_model(uri).transform(table).equals(expected)
+    assert mlflow.pyfunc.load_model(uri).predict(table[::-2]).equals(expected[::-2])
 assert mlflow.models.get_model_info("models:/chosen@best").signature.inputs.input_names() == list(expected)
 assert mlflow.artifacts.load_dict("models:/chosen@best/features.json")["features"] == list(expected)
 """
     finished.run(sys.executable, "-c", script)
+
+
+def test_a_registered_version_shows_as_registered_and_says_what_it_is(finished):
+    version = finished.client.get_model_version("chosen", "1")
+    assert version.description.startswith("A list of features, not a predictor: it keeps 2 columns")
+    tags = finished.client.get_logged_model(version.source.removeprefix("models:/")).tags
+    assert json.loads(tags["mlflow.modelVersions"]) == [{"name": "chosen", "version": 1}]
+
+
+def test_errors_are_positive_under_their_own_name_and_a_partial_run_says_so(project):
+    arguments = ["--target", "a", "--metric", "rmse", "--model", "linear", "--register", "x", "--timeout", 0]
+    done = project.featsel("run", "table.csv", *arguments)
+    run, name = project.client.get_run(done.run_id), "root_mean_squared_error"
+    for each in [run, *project.children(done.run_id)]:
+        assert each.data.metrics[name] == -each.data.metrics["cv_score"] > 0
+    view = project.client.get_experiment("0").tags[f"mlflow.sharedViewState.{done.run_id}"]
+    assert f"{name}_difference" in view and "cv_score" not in view and "partial" in view
+    assert run.info.run_name.startswith("partial · a · ") and run.info.run_name.endswith(" · linear")
+    assert run.data.tags["mlflow.note.content"].startswith("**Warning:** This list is partial")
+    assert "A partial list is not registered" in done and not project.client.search_registered_models()
 
 
 def test_apply_writes_the_reduced_table_and_names_a_missing_column(finished, tmp_path):
@@ -258,13 +279,13 @@ def test_compare_and_refresh_from_runs_and_files(project):
     first = project.featsel("run", "table.csv", "--target", "y", "--drop", "a2").run_id
     later = planted(seed=1).assign(a=lambda t: t.a + 2, y=lambda t: t.a + t.n0 > 2)
     later.drop(columns="a2").to_csv(project.folder / "later.csv", index=False)
-    (project.folder / "mine.txt").write_text("a\nn1\n")
-    done = project.mlflow_run(data="later.csv", target="y", previous=first[:8], compare=f"mine.txt,{first}")
+    (project.folder / "chosen.txt").write_text("a\nn1\n")
+    done = project.mlflow_run(data="later.csv", target="y", previous="latest", compare=f"chosen.txt,{first[:8]}")
     assert project.load(done.run_id) == ["a", "n0"] and "Entered: 'n0'. Left: 'b'." in done
     assert "Since the previous run, the distribution of 'a' has clearly moved" in done
     given = [each for each in project.children(done.run_id) if each.data.tags["featsel.role"] == "given"]
     assert sorted(project.load(each.info.run_id) for each in given) == [["a", "b"], ["a", "n1"]]
     assert all(each.data.metrics["difference_from_choice"] < -0.05 for each in given)
-    assert "<td>mine.txt</td>" in (project.artifacts(done.run_id) / "report.html").read_text("utf-8")
+    assert "<td>chosen.txt</td>" in (project.artifacts(done.run_id) / "report.html").read_text("utf-8")
     scores = [project.client.get_run(each).data.metrics["cv_score"] for each in (first, done.run_id)]
     assert "roc_auc {:.3f} -> roc_auc {:.3f}".format(*scores) in project.featsel("diff", first, done.run_id)

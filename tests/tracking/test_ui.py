@@ -12,7 +12,7 @@ from tests.support.servers import free_port
 @pytest.fixture
 def page(browser, server):
     """The UI's assistant would make the server call out, so only plain requests to it may pass."""
-    context = browser.new_context(viewport={"width": 1700, "height": 3600})
+    context = browser.new_context(viewport={"width": 1700, "height": 4400})
     context.add_init_script(
         "try { localStorage.setItem('mlflow.assistant.fab.autoOpenedOnFirstLoad_v1', 'true') } catch {}"
     )
@@ -42,13 +42,21 @@ def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflo
         and link in tags["mlflow.note.content"]
     )
 
+    assert f"(run {done.run_id[:8]})" in tags["mlflow.note.content"]
+
     page.goto(link)
     expect(page.get_by_text("threshold 0.90 · 19 features").first).to_be_visible()
-    expect(page.locator(".js-plotly-plot .scatterlayer .point")).to_have_count(6 + 6 + 7)
+    chosen = f"chosen · {len(project.load(done.run_id))} features"
+    rows = page.locator(".ag-row[row-index='0'], .ag-row[row-index='1']").filter(has_text="features")
+    expect(rows).to_contain_text(["all columns · 30 features", chosen])
+    expect(page.locator(".js-plotly-plot .scatterlayer .point")).to_have_count(8 + 8 + 9)
+    for chart in (0, 1):  # the difference and its error
+        expect(page.locator(".barlayer:has(.point)").nth(chart).locator(".point")).to_have_count(8)
+    expect(page.locator(".ag-row[row-index='8']").first).to_contain_text("of 30 features")
     expect(page.locator(".parcoords").first).to_be_visible()
     # A dendrogram and importances for each run. MLflow's releases fetch them in different ways.
     pictures = page.locator("img[src^='blob:'], img[src*='get-artifact']")
-    expect(pictures).to_have_count(2 * 7)
+    expect(pictures).to_have_count(2 * 8)
     expect(pictures.last).not_to_have_js_property("naturalWidth", 0)
     page.screenshot(path=tmp_path / "thresholds.png")
 
@@ -56,11 +64,10 @@ def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflo
     expect(page.get_by_text("of 30 columns for").first).to_be_visible()
     expect(page.get_by_role("link", name="Compare thresholds").first).to_have_js_property("href", link)
     page.screenshot(path=tmp_path / "parent.png")
-    page.get_by_role("tab", name="Artifacts").click()
-    page.get_by_text("report.html").click()
+    page.get_by_role("link", name="Open the report").first.click()
     report = page.frame_locator("iframe")
-    for threshold, clusters in (("0.9", 19), ("0.5", 9)):
-        report.locator("#slider").fill(threshold)
+    for stop, clusters in (("3", 19), ("0", 9)):
+        report.locator("#slider").fill(stop)
         expect(report.locator("#clusters-count")).to_contain_text(f"30 columns in {clusters} clusters")
     page.screenshot(path=tmp_path / "report.png")
 
@@ -73,6 +80,7 @@ def test_featsel_ui_serves_the_local_store_and_prints_the_link(finished):
         assert f"http://127.0.0.1:{port}/#/experiments/1/runs?" in printed and finished.run_id in printed
         address = f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={finished.run_id}"
         assert b"cv_score" in urllib.request.urlopen(address).read()
+        assert printed.splitlines()[-1] in finished.featsel("ui", finished.run_id, "--port", port)
     finally:
         process.send_signal(signal.SIGTERM)
         finish(process)

@@ -106,3 +106,15 @@ def test_drift_is_named_over_time_and_in_test_data_and_only_where_it_is():
         "latest fifth, the distribution of 'x0' has" in summary
         and "In test_data, the distribution of 'x1' has" in summary
     )
+
+
+@pytest.mark.parametrize("usual", [0, 1])
+def test_drift_is_seen_in_a_flag_that_nearly_always_had_one_value(usual):
+    table = month(0).assign(active=np.where(np.arange(len(month(0))) % 20, usual, 1 - usual))
+    search = FeatureSearch(target="y", keep="active", trials=0, test_data=table.assign(active=1 - usual))
+    assert "the distribution of 'active' has clearly moved" in search.fit(table).summary()
+
+
+def test_a_search_that_stops_early_says_which_lists_it_did_not_score():
+    search = FeatureSearch(target="y", previous=["x0"], timeout=0).fit(month(0))
+    assert "It stopped before it could score previous." in search.summary()

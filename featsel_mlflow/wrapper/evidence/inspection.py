@@ -12,6 +12,7 @@ from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.trial import Trial
 
 PERMUTED = 15  # clusters for each threshold, and columns for the baseline
+FOLLOWED = 3  # a threshold's leaders, shuffled at every higher one too, to show what they gained
 HELD_OUT_ROWS = 200
 RAREST_ROWS = 20  # more rows are taken until the rarest class has these
 _CELLS_AT_ONCE = 1_000_000
@@ -30,17 +31,19 @@ class Importances:
         `cluster_importance` shuffles its whole cluster together in the model of all columns.
         """
         baseline, frames = next((trial for trial in sweep if trial.role == "baseline"), None), []
-        for trial in sweep:
+        followed = np.empty(0, int)
+        for trial in reversed(sweep):
             representatives = self._whole.representatives(trial.recipe.threshold)
-            frame = self._measure(trial, representatives, PERMUTED, baseline)
+            frame = self._measure(trial, representatives, PERMUTED, baseline, followed)
+            followed = np.union1d(followed, trial.columns[frame.permutation_importance.nlargest(FOLLOWED).index])
             frame.insert(0, "threshold", 1.0 if trial is baseline else trial.recipe.threshold)
             frame.insert(1, "list", trial.role)
             frames.append(frame.assign(cluster_size=np.bincount(representatives)[trial.columns]))
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+        return pd.concat(frames[::-1], ignore_index=True) if frames else pd.DataFrame()
 
     def of_choice(self, chosen: Trial, representatives: np.ndarray) -> pd.DataFrame:
         """A fold that picked a near-copy of a chosen column counts toward that column."""
-        frame = self._measure(chosen, representatives, chosen.length, None).set_index("feature")
+        frame = self._measure(chosen, representatives, chosen.length, None, chosen.columns[:0]).set_index("feature")
         frame = frame.drop(columns=["cluster_importance", "cluster_importance_std"])
         pairs = self._with_folds(chosen)
         if pairs[0][0].pooled:  # such folds are too small to match their rows, or to differ by
@@ -68,7 +71,7 @@ class Importances:
         return frame.assign(score_lost=mean, score_lost_low=mean - reach, score_lost_high=mean + reach)
 
     def _measure(
-        self, trial: Trial, representatives: np.ndarray, most: int, baseline: Trial | None
+        self, trial: Trial, representatives: np.ndarray, most: int, baseline: Trial | None, also: np.ndarray
     ) -> pd.DataFrame:
         width, pairs = len(representatives), self._with_folds(trial)
 
@@ -83,6 +86,7 @@ class Importances:
         promise = measured["model_importance"].mean(axis=0)
         promise = self._whole.statistics().relevance() if np.isnan(promise).any() else promise
         leading = trial.columns[np.argsort(-promise[trial.columns], kind="stable")[:most]]
+        leading = np.append(leading, np.setdiff1d(np.intersect1d(also, trial.columns), leading))
 
         def permuted(pool: list[tuple[Fold, np.ndarray]]) -> np.ndarray:
             groups = [

@@ -40,7 +40,7 @@ def users_code() -> Iterator[None]:
     """Around a model or a scorer, which may raise anything, and around nothing of ours."""
     try:
         yield
-    except ModelError:
+    except (ModelError, MemoryError):  # a list that this machine cannot fit has not lost to the others
         raise
     except Exception as error:
         raise ModelError(f"{type(error).__name__}: {error}") from error

@@ -1,7 +1,9 @@
 """Where the folds run: on this machine's cores, with their fits on a Dask cluster if one is given."""
 
+import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from threading import Event
@@ -19,19 +21,24 @@ from featsel_mlflow.wrapper.models.protocol import Fitted, Model
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+WORKERLESS_SECONDS = 120  # how long a cluster may be without a worker
+
 
 class Workers:
     def __init__(self, pool: ThreadPoolExecutor, client: Any, stop: Event):
         self._pool, self._client = pool, client
         self.may_stop: Callable[[], bool] = stop.is_set
         self._sent: dict[Problem, Any] = {}
+        self.lost: str | None = None  # how the cluster failed, after which nothing more is fitted
 
     def send(self, problem: Problem) -> None:
+        """As a task, which Dask can run again. Scattered data dies with the last worker that holds it."""
         if self._client is not None and problem not in self._sent:
-            [self._sent[problem]] = self._client.scatter([problem], broadcast=True, hash=False)
+            warnings.filterwarnings("ignore", "Sending large graph")  # until `undisturbed` ends
+            self._sent[problem] = self._client.submit(lambda: problem, pure=False)
 
     def check_stop(self) -> None:
-        if self.may_stop():
+        if self.lost or self.may_stop():
             raise Stopped
 
     def fit(
@@ -40,9 +47,26 @@ class Workers:
         self.check_stop()
         if self._client is None:
             return fit_and_score(problem, model, split, columns, pooled)
-        task = self._client.submit(
-            fit_and_score, self._sent[problem], model, split, columns, pooled, pure=False
-        )
+        from distributed import KilledWorker
+
+        sent = self._sent[problem]
+        try:
+            return self._wait(
+                self._client.submit(fit_and_score, sent, model, split, columns, pooled, pure=False)
+            )
+        except (KilledWorker, CancelledError, OSError) as error:  # a model's own errors are ModelErrors
+            self.lost = self.lost or f"the Dask cluster lost a fit ({type(error).__name__})"
+            raise Stopped from error
+
+    def _wait(self, task: Any) -> tuple[Fitted, Fit]:
+        finished, staffed = Event(), time.monotonic()
+        task.add_done_callback(lambda _: finished.set())
+        while not finished.wait(2):
+            self.check_stop()
+            if self._client.status == "running" and self._client.nthreads():
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > WORKERLESS_SECONDS:
+                self.lost = "the Dask cluster lost all its workers"
         fit: tuple[Fitted, Fit] = task.result()
         return fit
 
