@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featsel_mlflow import FeatureSearch, InputError
+from featsel_mlflow import FeatureSearch, InputError, InputWarning
 from featsel_mlflow.filters import job
 from featsel_mlflow.filters.partitioned import preparation
 from featsel_mlflow.screening.preparation import Given
@@ -106,7 +106,8 @@ def test_a_search_that_lost_a_fit_to_the_cluster_is_partial(tmp_path, monkeypatc
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     with servers.dask_cluster(tmp_path) as cluster:
         search = FeatureSearch(target="y", model=DiesOnThree(), scheduler=cluster.address, thresholds=0.9)
-        result = search.fit(planted()).result_
+        with pytest.warns(InputWarning, match="The list is partial"):
+            result = search.fit(planted()).result_
     assert result.partial == "the Dask cluster lost a fit (KilledWorker)"
 
 

@@ -109,9 +109,8 @@ def test_a_caller_with_an_older_mlflow_gets_its_list_and_keeps_its_store(project
 def test_mlflow_builds_the_environment(project, repository, manager):
     if manager == "conda" and not shutil.which("conda"):
         pytest.skip("conda is not on PATH")
-    assert is_the_signal(
-        project.load(project.mlflow_run(uri=repository, manager=manager, **PARAMETERS).run_id)
-    )
+    done = project.mlflow_run(uri=repository, manager=manager, **PARAMETERS)
+    assert is_the_signal(project.load(done.run_id)) and "pip version" not in done
 
 
 @slow

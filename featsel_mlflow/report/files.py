@@ -107,9 +107,9 @@ def _evidence(result: Selection, features: list[str]) -> dict[str, list[str]]:
 
 def _by_size(result: SearchResult) -> list[dict[str, Any]]:
     """The best complete and the best pruned list of each size."""
-    trials = result.trials[~result.trials.role.isin(["given", "previous", "refreshed"]) | result.trials.chosen].dropna(
-        subset=["cv_score", "n_features"]
-    )
+    trials = result.trials[
+        ~result.trials.role.isin(["given", "previous", "refreshed"]) | result.trials.chosen
+    ].dropna(subset=["cv_score", "n_features"])
     best = trials.sort_values("cv_score", ascending=False, kind="stable").drop_duplicates(
         ["n_features", "state"]
     )

@@ -31,7 +31,7 @@ def importances(result: SearchResult) -> Figure:
     titles = {kind: title for kind, title in titles.items() if table[kind].notna().any()}
     rows = _leaders(table, next(iter(titles)))
     texts = style.labels(rows, 28)
-    left, height, across = style.margin(texts) + 0.2, 0.22 * max(3, len(rows)), 8.4 / len(thresholds)
+    left, height, across = style.margin(texts) + 0.35, 0.22 * max(3, len(rows)), 8.4 / len(thresholds)
     total = len(titles) * (height + 1) + 0.45
     figure = style.Picture((left + 8.5, total))
     for place, (kind, title) in enumerate(reversed(titles.items())):
@@ -42,10 +42,10 @@ def importances(result: SearchResult) -> Figure:
             _draw_credit(axes, result, table, rows, kind, threshold)
             _set_scale(axes, values, percent=kind == "model_importance")
             if at == 0:
-                style.write_rows(axes, [f"{text} {row:>2} " for row, text in enumerate(texts, 1)])
+                style.write_rows(axes, [f"{text}  [{row}]" for row, text in enumerate(texts, 1)])
     note = (
         "Orange: it stands for a cluster at this threshold. Black tick: its value with all columns, so a bar "
-        "past the tick has gained credit.\n→ 3: the column in row 3 stands for it here."
+        "past the tick has gained credit.\n→ [3]: the column in row [3] stands for it here."
     )
     figure.text(0.2 / (left + 8.5), 1 - 0.1 / total, note, color=style.FAINT, va="top", size=8.5)
     return figure
@@ -110,7 +110,7 @@ def _draw_credit(
         text = "not measured"
         if rows[row] not in here.index:
             heir = result.representatives[threshold][rows[row]]
-            text = f"→ {rows.index(heir) + 1 if heir in rows else style.label(heir, 12)}"
+            text = f"→ [{rows.index(heir) + 1}]" if heir in rows else f"→ {style.label(heir, 12)}"
         font = {"color": style.FAINT, "size": 7.5, "va": "center", "family": style.families(text)}
         axes.text(0.08, row, text, font, transform=axes.get_yaxis_transform())
     axes.axvline(0, color=style.GREY, linewidth=0.6)

@@ -33,7 +33,9 @@ def register(store: Store, run_id: str, model_id: str, record: dict[str, Any]) -
     try:
         with suppress(MlflowException):  # it exists already; any other fault shows in the next call
             client.create_registered_model(name)
-        with errors_only("mlflow.store.model_registry.abstract_store"):  # it announces a wait that never comes
+        with errors_only(
+            "mlflow.store.model_registry.abstract_store"
+        ):  # it announces a wait that never comes
             version = client.create_model_version(
                 name, f"models:/{model_id}", run_id, description=description, model_id=model_id
             ).version

@@ -29,7 +29,9 @@ def log_record(store: Store, run_id: str, folder: Path, record: dict[str, Any], 
     client, run = store.client, store.client.get_run(run_id)
     client.log_artifacts(run_id, str(folder / "artifacts"))
     curves = [Metric(name, value, now(), step) for name, value, step in record["curves"]]
-    tags = {"featsel.fingerprint": record["dataset"]["digest"]} | view.row_tags(run_id, len(record["children"]))
+    tags = {"featsel.fingerprint": record["dataset"]["digest"]} | view.row_tags(
+        run_id, len(record["children"])
+    )
     _log_values(store, run_id, record["metrics"], _unlogged(record["parameters"], run), tags, curves)
     earlier = {child.info.run_name: child for child in children(store, run)}
     for place, child in enumerate(record["children"]):

@@ -280,7 +280,9 @@ def test_compare_and_refresh_from_runs_and_files(project):
     later = planted(seed=1).assign(a=lambda t: t.a + 2, y=lambda t: t.a + t.n0 > 2)
     later.drop(columns="a2").to_csv(project.folder / "later.csv", index=False)
     (project.folder / "chosen.txt").write_text("a\nn1\n")
-    done = project.mlflow_run(data="later.csv", target="y", previous="latest", compare=f"chosen.txt,{first[:8]}")
+    done = project.mlflow_run(
+        data="later.csv", target="y", previous="latest", compare=f"chosen.txt,{first[:8]}"
+    )
     assert project.load(done.run_id) == ["a", "n0"] and "Entered: 'n0'. Left: 'b'." in done
     assert "Since the previous run, the distribution of 'a' has clearly moved" in done
     given = [each for each in project.children(done.run_id) if each.data.tags["featsel.role"] == "given"]

@@ -139,7 +139,7 @@ def test_values_survive_mlflows_quoting_for_windows(project):
     path = os.pathsep.join([str(project.folder), os.path.dirname(sys.executable), os.environ["PATH"]])
     done = project.run(sys.executable, "-c", AS_ON_WINDOWS, ROOT, json.dumps(parameters), PATH=path)
     content = json.loads((project.artifacts(done.run_id) / "features.json").read_text("utf-8"))
-    assert '--task=""' in done and (content["target"], content["settings"]["drop"]) == (target, [dropped])
+    assert '--task=""' in done and (content["target"], content["settings"]["drop"]) == (target, dropped)
     assert re.fullmatch(r".* features · lightgbm \w{4}", project.client.get_run(done.run_id).info.run_name)
 
 
@@ -159,14 +159,15 @@ def test_a_registry_apart_is_used_with_a_given_tracking_uri(finished, project, m
     assert open_store(project.uri).client.get_registered_model("chosen").name == "chosen"
 
 
-def test_links_on_databricks_lead_to_the_workspace(finished, monkeypatch):
-    monkeypatch.setenv("DATABRICKS_HOST", "http://127.0.0.1:9")
+def test_links_on_databricks_lead_to_the_workspace(finished, server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_ENABLE_DB_SDK", "false")  # the SDK would ask the host about itself
+    monkeypatch.setenv("DATABRICKS_HOST", server.uri)
     monkeypatch.setenv("DATABRICKS_TOKEN", "x")
     store, run = (
         Store("databricks", finished.client, "databricks-uc"),
         finished.client.get_run(finished.run_id),
     )
-    assert links.link(store, run).startswith(f"http://127.0.0.1:9/ml/experiments/1/runs/{finished.run_id}/")
+    assert links.link(store, run).startswith(f"{server.uri}/ml/experiments/1/runs/{finished.run_id}/")
 
 
 @pytest.mark.parametrize(

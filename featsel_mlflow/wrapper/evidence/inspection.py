@@ -35,7 +35,9 @@ class Importances:
         for trial in reversed(sweep):
             representatives = self._whole.representatives(trial.recipe.threshold)
             frame = self._measure(trial, representatives, PERMUTED, baseline, followed)
-            followed = np.union1d(followed, trial.columns[frame.permutation_importance.nlargest(FOLLOWED).index])
+            followed = np.union1d(
+                followed, trial.columns[frame.permutation_importance.nlargest(FOLLOWED).index]
+            )
             frame.insert(0, "threshold", 1.0 if trial is baseline else trial.recipe.threshold)
             frame.insert(1, "list", trial.role)
             frames.append(frame.assign(cluster_size=np.bincount(representatives)[trial.columns]))
@@ -43,7 +45,9 @@ class Importances:
 
     def of_choice(self, chosen: Trial, representatives: np.ndarray) -> pd.DataFrame:
         """A fold that picked a near-copy of a chosen column counts toward that column."""
-        frame = self._measure(chosen, representatives, chosen.length, None, chosen.columns[:0]).set_index("feature")
+        frame = self._measure(chosen, representatives, chosen.length, None, chosen.columns[:0]).set_index(
+            "feature"
+        )
         frame = frame.drop(columns=["cluster_importance", "cluster_importance_std"])
         pairs = self._with_folds(chosen)
         if pairs[0][0].pooled:  # such folds are too small to match their rows, or to differ by
