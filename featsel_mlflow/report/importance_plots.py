@@ -72,6 +72,7 @@ def scores(result: FilterResult) -> Figure:
     if result.ranking is not None:
         table = result.ranking.head(MOST_BARS)
         title = f"Score by {result.ranker}, in pick order"
+        title += " (a sum over the earlier picks, so it grows)" * (result.ranker == "jmi")
         values = table.score.replace(np.inf, np.nan)
     else:
         table = result.decisions[result.decisions.kept].nlargest(MOST_BARS, "mutual_information")

@@ -201,4 +201,6 @@ def threshold_text(threshold: float) -> str:
 def number(value: float) -> str:
     if math.isnan(value):
         return "n/a"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"
+    if abs(value) >= 100:
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"
