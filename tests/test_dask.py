@@ -128,15 +128,15 @@ def test_the_search_gives_the_local_list_even_if_a_worker_is_killed(tmp_path):
     pd.testing.assert_frame_equal(result.trials, local.trials_)
 
 
-def test_weights_exposure_blocks_and_a_model_of_frames_give_the_local_result(cluster):
+def test_weights_exposure_blocks_and_a_model_of_frames_give_the_local_result(tmp_path):
     frame = planted().assign(
         w=lambda t: np.exp(t.n3), years=np.linspace(0.5, 1, 400), plan=list("abcd") * 100
     )
     own = {"weight": "w", "exposure": "years", "blocks": "n[01]", "model_params": {"n_estimators": 9}}
     own |= {"target": "y", "trials": 3, "thresholds": 0.9, "test_data": frame.assign(a=frame.a + 0.1)}
-    spread, local = (
-        FeatureSearch(scheduler=address, **own).fit(frame) for address in (cluster.address, None)
-    )
+    with servers.dask_cluster(tmp_path) as cluster:  # the models' libraries would nearly fill the small one
+        spread = FeatureSearch(scheduler=cluster.address, **own).fit(frame)
+    local = FeatureSearch(**own).fit(frame)
     pd.testing.assert_frame_equal(spread.trials_, local.trials_)
     assert spread.test_score_ == local.test_score_
 

@@ -64,7 +64,9 @@ def test_the_printed_link_opens_the_thresholds_and_the_report_works_inside_mlflo
     expect(page.get_by_text("of 30 columns for").first).to_be_visible()
     expect(page.get_by_role("link", name="Compare thresholds").first).to_have_js_property("href", link)
     page.screenshot(path=tmp_path / "parent.png")
-    page.get_by_role("link", name="Open the report").first.click()
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Open the report").first.click()
+    page = opened.value
     report = page.frame_locator("iframe")
     for stop, clusters in (("3", 19), ("0", 9)):
         report.locator("#slider").fill(stop)
