@@ -140,7 +140,7 @@ class Inference:
             return None
         if (numbers := numerals.plain_numbers(text)) is None:
             numbers = numerals.plain_numbers(self._unmarked(pc.utf8_trim_whitespace(text)))
-        if numbers is None or self._like.get(name) or (numbers[:20] % 1 > 0).any():
+        if numbers is None or self._like.get(name) or (np.floor(numbers[:20]) < numbers[:20]).any():
             return numbers
         sizes = np.abs(numbers.astype(float))
         if self._chosen_text or (sizes >= numerals.EXACT).any():
