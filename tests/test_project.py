@@ -40,8 +40,8 @@ def test_conda_yaml_pins_every_dependency_and_has_only_conda_forge():
     assert environment["channels"] == ["conda-forge", "nodefaults"]
     pins = dict(line.split("==") for line in environment["dependencies"][-1]["pip"])
     for needed in map(Requirement, tomllib.loads(text("pyproject.toml"))["project"]["dependencies"]):
-        assert pins[needed.name] in needed.specifier
-    assert {"boto3", "azure-storage-blob", "google-cloud-storage"} <= set(pins)
+        assert pins.pop(needed.name) in needed.specifier
+    assert set(pins) == {"skops", "boto3", "azure-identity", "azure-storage-blob", "google-cloud-storage"}
 
 
 def test_the_manual_names_every_method_and_public_name():

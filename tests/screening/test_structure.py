@@ -109,6 +109,14 @@ def test_adopting_is_naming_and_none_turns_it_off(make, role, rng):
     assert "Using" not in off.summary() + named.summary()
 
 
+def test_an_id_of_any_name_is_found_by_the_columns_that_follow_it(rng):
+    person, table = np.arange(400) // 4, planted()
+    traits = {name: rng.integers(0, 4, 100)[person] for name in ("plan", "site", "grade")}
+    frame = table.assign(zper=1000 + 7 * person, y=rng.normal(size=100)[person] + table.a)
+    assert roles(frame.assign(**traits)) == ("zper", None)
+    assert prepared(frame).adopted == prepared(frame.assign(**traits, y=table.y)).adopted == ""
+
+
 def test_a_dropped_id_still_keeps_its_rows_together(rng):
     assert roles(visits(rng), drop="who") == ("who", None)
 
