@@ -16,7 +16,6 @@ from featsel_mlflow.wrapper.result import SearchResult
 
 MATRIX_CELLS = 360
 LISTED = 2000  # rows of a table; the search box reaches the rest
-LABELLED = 60
 LISTED_IN_NOTEBOOK = 25
 
 
@@ -94,7 +93,7 @@ def _script_data(result: Selection) -> dict[str, Any]:
     start = structure_plots.shown_threshold(result)
     return {
         "leaves": structure.leaves,
-        "labels": style.shortened(matrix.index, 30) if len(matrix) <= LABELLED else [],
+        "labels": style.shortened(matrix.index, 30) if len(matrix) <= structure_plots.LABELLED_LEAVES else [],
         "links": (np.floor((structure.links + ROUNDING) * 1e4) / 1e4).tolist(),
         "floor": max(structure.floor, structure_plots.palest(structure.links)),
         "places": places.tolist(),

@@ -58,6 +58,11 @@ class Target:
         """The best guess without any column: the mean, or each class's share."""
         return np.asarray(np.average(self.truth, axis=0, weights=self.weights))
 
+    @property
+    def relative_weights(self) -> np.ndarray:
+        """The rows' weights with a mean of 1, or all 1 if there are none."""
+        return np.ones(len(self.values)) if self.weights is None else self.weights / self.weights.mean()
+
     def take(self, rows: np.ndarray) -> "Target":
         weights, exposure = (None if each is None else each[rows] for each in (self.weights, self.exposure))
         return replace(self, values=self.values[rows], weights=weights, exposure=exposure)

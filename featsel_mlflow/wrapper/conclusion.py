@@ -141,9 +141,10 @@ def _refresh(search: Search, refreshed: Refreshed, found: Trial, features: list[
     assert search.previous is not None
     before, lost = [name.strip() for name in search.previous.given.names], search.previous.lost
     now, previous = {name.strip() for name in features}, refreshed.previous
+    earlier = set(before)
     change = refreshed.trial.difference(previous) if previous else None
     return Refresh(
-        entered=[name for name in features if name.strip() not in {*before}],
+        entered=[name for name in features if name.strip() not in earlier],
         left=[name for name in before if name not in now],
         lost=lost,
         beaten=refreshed.beaten,

@@ -25,7 +25,7 @@ def gains(folds: list[Fold], lists: list[np.ndarray]) -> np.ndarray:
     ]
     rows = np.concatenate([fold.split.test for fold in folds])
     y = problem.target.take(rows)
-    weights = np.ones(len(rows)) if y.weights is None else y.weights / y.weights.mean()
+    weights = y.relative_weights
     errors = (y.truth - np.concatenate(predictions)).reshape(len(rows), -1)[:, y.class_count == 2 :]
     errors = errors - np.average(errors, axis=0, weights=weights)
     variance = np.average(

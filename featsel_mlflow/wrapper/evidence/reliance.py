@@ -3,7 +3,6 @@
 import numpy as np
 
 from featsel_mlflow.errors import ModelError
-from featsel_mlflow.wrapper.bootstrap import MEASURED
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.result import Reliance
@@ -39,10 +38,9 @@ def find_reliance(study: Study, chosen: Trial, workers: Workers) -> Reliance | N
     few = np.array(taken[: settled.argmax()])
     others = np.setdiff1d(statistics.everything, few)
     try:
-        steps = workers.map(lambda fold: objective.measure(fold, lambda _: others), objective.folds)
+        score = study.scored(others).score
     except ModelError:
         return None
-    score = float(np.mean([step.score[MEASURED] for step in steps]))
     halved = score - study.chance <= (chosen.score - study.chance) / 2
     return Reliance(list(statistics.table.names[few]), score) if halved else None
 

@@ -111,9 +111,8 @@ class Narrowing:
                 changes[key] = _places(self._named(value), names) or None
             else:
                 sets = [places for each in value if (places := _places(self._named(each), names))]
-                by_names = (
-                    [[plain_names(names)[at] for at in each] for each in sets] if framed else json.dumps(sets)
-                )
+                plain = plain_names(names)
+                by_names = [[plain[at] for at in each] for each in sets] if framed else json.dumps(sets)
                 changes[key] = (by_names if home == "xgboost" else sets) if sets else None
         if home == "catboost" and framed:
             listed = {*_places(self._categories, names), *(changes.get("cat_features") or ())}

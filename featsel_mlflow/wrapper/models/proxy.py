@@ -33,9 +33,7 @@ class Proxy:
 
     def __init__(self, table: Table, target: Target, features: Features):
         self._features = features
-        self._weights = (
-            np.ones(table.rows) if target.weights is None else target.weights / target.weights.mean()
-        )
+        self._weights = target.relative_weights
         codes, self._bins = discretise(table.values, table.levels, BINS)
         self.codes, self._target = np.ascontiguousarray(codes.T), target
         numbers = np.where(np.isnan(table.values).any(axis=1), boosting.NUMBER_WITH_GAPS, boosting.NUMBER)

@@ -18,10 +18,7 @@ NEWTON_STEPS = 2  # for each step of the path, which starts from the one before
 def entry_order(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
     problem, rows = fold.problem, fold.split.train
     features, y = np.union1d(candidates, fold.forced).astype(int), problem.target.take(rows)
-    X, weights = (
-        problem.matrix(rows, features),
-        np.ones(len(rows)) if y.weights is None else y.weights / y.weights.mean(),
-    )
+    X, weights = (problem.matrix(rows, features), y.relative_weights)
     encode = Encoder(X, problem.columns(features).levels, impute=True, standardise=True)
     design, owners, root = (
         encode(X),
