@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
 import mlflow.sklearn
+import numpy as np
 import pandas as pd
 from mlflow.entities import LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
@@ -25,6 +26,7 @@ from featsel_mlflow.tracking.registry import NO_SUCH_CALL
 from featsel_mlflow.tracking.store import Store
 
 NAME = "model"
+LONG_LIST = 1000  # columns, beyond which the usual ways to fit and to save take seconds
 _RENAMING_TYPES = ["operator.attrgetter", "_operator.call"]
 
 
@@ -51,6 +53,7 @@ def _save(path: Path, model: Model, types: dict[str, str], features_file: Path) 
     # MLflow enforces the types of inputs, and would refuse a category, or whole numbers with a gap.
     inputs = Schema([ColSpec(AnyType(), name) for name in types])
     outputs = Schema([ColSpec(kind, name) for name, kind in types.items()])
+    signature, is_long = ModelSignature(inputs, outputs), len(types) > LONG_LIST
     # scikit-learn's own pyfunc flavour needs a `predict`, which a transformer lacks.
     loader = Path(featsel_pyfunc.__file__)
     environments = {"conda_env": "conda.yaml", "python_env": "python_env.yaml"}
@@ -62,18 +65,36 @@ def _save(path: Path, model: Model, types: dict[str, str], features_file: Path) 
             str(path),
             mlflow_model=model,
             skops_trusted_types=_RENAMING_TYPES if isinstance(transformer, Pipeline) else None,
-            signature=ModelSignature(inputs, outputs),
+            signature=None if is_long else signature,
             pip_requirements=[f"{name}=={version(name)}" for name in ("scikit-learn", "pandas", "skops")],
         )
+    if is_long:  # JSON is YAML too, and is written a hundred times as fast
+        model.signature = signature
+        (path / "MLmodel").write_text(model.to_json())
     (path / "code").mkdir()
     shutil.copy(loader, path / "code")
     shutil.copy(features_file, path)
 
 
+def _selector(names: list[str]) -> ColumnTransformer:
+    def steps(columns: object) -> list[tuple[str, str, object]]:
+        return [("selected", "passthrough", columns)]
+
+    selector = ColumnTransformer(steps(names), verbose_feature_names_out=False).set_output(transform="pandas")
+    example = pd.DataFrame(np.zeros((1, len(names))), columns=pd.Index(names, object))
+    if len(names) <= LONG_LIST:
+        return selector.fit(example)
+    # Finding each name takes quadratic time. Once fitted, it picks by name however the columns were given.
+    selector.set_params(transformers=steps(slice(None))).fit(example)
+    # skops saves an array of text in one piece, but takes 400 bytes of JSON for each item of a list.
+    packed = np.array(names)
+    selector.feature_names_in_ = selector.named_transformers_["selected"].feature_names_in_ = packed
+    return selector.set_params(transformers=steps(packed))  # for whoever fits it again
+
+
 def _transformer(names: list[str], header: dict[str, str]) -> ColumnTransformer | Pipeline:
     """It also serves a frame whose names have kept, or lost, the spaces around them."""
-    transformer = ColumnTransformer([("selected", "passthrough", names)], verbose_feature_names_out=False)
-    transformer.set_output(transform="pandas").fit(pd.DataFrame(0.0, index=[0], columns=names))
+    transformer = _selector(names)
     spellings = {name.strip(): name for name in names} | {written: name for name, written in header.items()}
     if not (renamed := {other: spellings[other] for other in spellings.keys() - set(names)}):
         return transformer
