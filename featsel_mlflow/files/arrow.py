@@ -2,8 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +23,9 @@ FORMATS = {
     ".feather": "feather",
     ".arrow": "feather",
 }
-_CELLS_AT_A_TIME = 20_000_000
+# Decoding takes twice the memory of its result, and another 12 kB for each column.
+_CELLS_AT_A_TIME, _COLUMNS_AT_A_TIME = 20_000_000, 2000
+_TIMESTAMPS = {"coerce_int96_timestamp_unit": "us"}  # Spark's, which in nanoseconds would end in 2262
 
 
 def is_arrow(path: Path) -> bool:
@@ -36,8 +42,8 @@ def open_arrow(path: Path) -> "pa.dataset.Dataset":
     if (path / ".hoodie").exists():
         raise InputError("It is a Hudi table, whose folder also holds old rows. Export it to Parquet")
     form = "parquet" if path.is_dir() else FORMATS.get(path.suffix.lower(), "parquet")
-    if form == "parquet":  # Spark's timestamps, which in nanoseconds would end with the year 2262
-        form = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
+    if form == "parquet":
+        form = dataset.ParquetFileFormat(**_TIMESTAMPS)
     files = dataset.dataset(path, format=form)
     if not files.files:
         raise InputError(f"The folder {path.name} holds no Parquet file.")
@@ -52,19 +58,23 @@ def open_arrow(path: Path) -> "pa.dataset.Dataset":
 
 
 def read_table(path: Path) -> pa.Table:
-    source, names, index = _opened(path)
-    table = _without_index(source.to_table(names))
-    return table if index is None else table.add_column(0, index.name, pa.array(index))
+    parts = list(_in_parts(path))
+    described = [about for part in parts if (about := part.schema.pandas_metadata)]
+    metadata = parts[-1].schema.metadata
+    if described:
+        columns = [column for about in described for column in about["columns"]]
+        metadata = _pandas_metadata(described[0], columns)
+    schema = pa.schema([field for part in parts for field in part.schema], metadata)
+    return pa.Table.from_arrays([column for part in parts for column in part.columns], schema=schema)
 
 
 def read_frame(path: Path) -> pd.DataFrame:
-    """A few columns at a time, because decoding takes twice the memory of its result."""
-    source, names, index = _opened(path)
-    step, parts = max(1, _CELLS_AT_A_TIME // max(1, source.count_rows())), [] if index is None else [index]
-    for start in range(0, len(names), step):
-        parts.append(as_frame(source.to_table(names[start : start + step])))
+    frames = []
+    for part in _in_parts(path):
+        frames.append(as_frame(part))
+        del part
         pa.default_memory_pool().release_unused()
-    return pd.concat(parts, axis=1)
+    return pd.concat(frames, axis=1)
 
 
 def as_frame(table: pa.Table) -> pd.DataFrame:
@@ -80,21 +90,46 @@ def is_unnamed_index(name: str) -> bool:
     return bool(re.fullmatch(r"__index_level_\d+__", name))
 
 
-def _opened(path: Path) -> tuple["pa.dataset.Dataset", list[str], pd.Series | None]:
-    """The columns to read. An index that pandas saved comes first, or without a name is left out."""
-    source = open_arrow(path)
-    rows, names = source.count_rows(), source.schema.names
+def _in_parts(path: Path) -> Iterator[pa.Table]:
+    """A few columns at a time. An index that pandas saved comes first, or without a name is left out."""
+    from pyarrow.parquet import ParquetFile
+
+    with ExitStack() as stack:
+        if path.is_file() and FORMATS[path.suffix.lower()] == "parquet":
+            # A dataset would go through every column's description again for each part.
+            file = stack.enter_context(ParquetFile(path, pre_buffer=False, **_TIMESTAMPS))
+            schema, rows, read = file.schema_arrow, file.metadata.num_rows, file.read
+        else:
+            files = open_arrow(path)
+            schema, rows, read = files.schema, files.count_rows(), files.to_table
+        names, about = schema.names, schema.pandas_metadata or {}
+        _check_readable(rows, names)
+        index = about.get("index_columns", [])
+        for each in index:
+            if isinstance(each, dict) and each["name"] not in (None, *names):  # a range, kept as its ends
+                steps = np.arange(each["start"], each["stop"], each["step"])
+                if len(steps) == rows:
+                    yield pa.table({str(each["name"]): steps})
+        names = sorted((name for name in names if not is_unnamed_index(name)), key=lambda n: n not in index)
+        # Plain floats need no description, and pandas is slow to go through one.
+        described = {
+            each["field_name"]: each for each in about.pop("columns", []) if each["numpy_type"] != "float64"
+        }
+
+        def part(names: list[str]) -> pa.Table:
+            table, columns = read(names).select(names), [described[n] for n in names if n in described]
+            return table.replace_schema_metadata(_pandas_metadata(about, columns)) if about else table
+
+        step = min(_COLUMNS_AT_A_TIME, max(1, _CELLS_AT_A_TIME // max(1, rows)))
+        for start in range(0, max(1, len(names)), step):
+            yield part(names[start : start + step])
+
+
+def _check_readable(rows: int, names: list[str]) -> None:
     limits.check_shape(rows, len(names))
     limits.check_memory(rows * len(names) * 8 * 1.2, "Reading it")
     if len(set(names)) < len(names):
-        raise InputError("Several columns have one name. Give each its own")
-    saved, index = (source.schema.pandas_metadata or {}).get("index_columns", []), None
-    for each in saved:
-        if isinstance(each, dict) and each["name"] not in (None, *names):  # a range, kept as its ends alone
-            steps = range(each["start"], each["stop"], each["step"])
-            index = pd.Series(steps, name=str(each["name"])) if len(steps) == rows else None
-    ordered = sorted(names, key=lambda name: name not in saved)
-    return source, [name for name in ordered if not is_unnamed_index(name)], index
+        raise InputError("Several columns have the same name. Give each its own")
 
 
 def _without_index(table: pa.Table) -> pa.Table:
@@ -102,8 +137,12 @@ def _without_index(table: pa.Table) -> pa.Table:
         return table
     names = set(table.column_names)
     columns = [each for each in about["columns"] if each["field_name"] in names]
-    about |= {"index_columns": [], "column_indexes": [], "columns": columns}
-    return table.replace_schema_metadata({"pandas": json.dumps(about)})
+    return table.replace_schema_metadata(_pandas_metadata(about, columns))
+
+
+def _pandas_metadata(about: dict[str, Any], columns: list[dict[str, Any]]) -> dict[str, str]:
+    """What pandas saved about a table, for only these columns and with no index."""
+    return {"pandas": json.dumps(about | {"index_columns": [], "column_indexes": [], "columns": columns})}
 
 
 def _open_delta(path: Path) -> "pa.dataset.Dataset":

@@ -102,7 +102,7 @@ def header(rows: list[Row], width: int) -> tuple[list[str], int]:
         """Whether this row has a word above a column of numbers."""
         columns = zip(rows[at], zip(*stripped(at + 1), strict=True), strict=False)
         return any(
-            _are_numbers(cells) and name.strip() not in _BLANKS and not NUMBER.fullmatch(name.strip())
+            name.strip() not in _BLANKS and not NUMBER.fullmatch(name.strip()) and _are_numbers(cells)
             for name, cells in columns
         )
 
@@ -110,10 +110,12 @@ def header(rows: list[Row], width: int) -> tuple[list[str], int]:
     for later in places[1:]:  # a comment or a title may have commas, and a header may begin with #
         comment = is_comment(rows[at])
         misfit, remark = len(rows[at]) != width, comment and rows[at][0].strip().startswith("# ")
+        if not comment and not misfit:
+            break
         is_name = len(rows[later]) == width and heads(later) and (comment or rows[at][-1].strip())
         if (
             (comment and is_comment(rows[later]))
-            or ((comment or misfit) and is_name)
+            or is_name
             or (remark and (misfit or (not heads(at) and _is_header(rows[later], stripped(later + 1)))))
         ):
             at = later

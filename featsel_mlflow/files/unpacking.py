@@ -29,6 +29,8 @@ def as_utf8(path: Path, encoding: str | None, guessed: bool) -> bytes:
             return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"encoding={encoding} does not fit: {error}") from None
+    if not encoding and content.isascii() and b"\0" not in content:  # UTF-16 has zeros
+        return content
     match = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", encoding or "cp1252"],

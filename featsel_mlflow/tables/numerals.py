@@ -31,7 +31,8 @@ def fits(text: Text, pattern: str) -> np.ndarray:
 def plain_numbers(text: Text) -> np.ndarray | None:
     """The quick way, for a column that holds nothing else."""
     try:
-        text[:50].cast(pa.float64())  # failing is slow
+        if len(text) > 500:  # failing is slow, so a few cells go first
+            text[:50].cast(pa.float64())
         numbers = np.asarray(text.cast(pa.float64()).to_numpy())
     except pa.ArrowInvalid:
         return None

@@ -30,13 +30,31 @@ def test_a_named_index_is_one_column_however_large_the_file(tmp_path, monkeypatc
     frame.loc[0, "a"] = 1
 
 
+@pytest.mark.parametrize("name", ["t.parquet", "t.feather", "folder/t.parquet"])
+def test_a_wide_file_keeps_its_order_and_types_across_the_parts(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(arrow, "_COLUMNS_AT_A_TIME", 2)
+    table = TABLE.assign(
+        **{"a.b": 1.5},
+        count=pd.array([1, None] * 30, "Int64"),
+        share=pd.array([0.5, None] * 30, "Float64"),
+        kind=pd.Categorical(["x", "y"] * 30),
+        day=pd.date_range("2024-01-01", periods=60, tz="Europe/Paris", unit="us"),
+    )
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (table.to_feather if name.endswith("feather") else table.to_parquet)(tmp_path / name)
+    path = tmp_path / name.partition("/")[0]
+    pd.testing.assert_frame_equal(read_table(path), table)
+    pd.testing.assert_frame_equal(arrow.read_table(path).to_pandas(), table)
+
+
 def test_the_files_of_a_folder_may_differ_in_columns_and_types(tmp_path):
     first = TABLE[:30].assign(none=None, gaps=np.nan, whole=1)
     later = TABLE[30:].assign(none="x", gaps="z", whole=1.5, new=2.5)
     first.to_parquet(tmp_path / "0.parquet")
     later.to_parquet(tmp_path / "1.parquet")
     expected = pd.concat([first, later]).astype({"none": "str", "gaps": "str"})
-    pd.testing.assert_frame_equal(read_table(tmp_path).fillna(""), expected.fillna(""), check_dtype=False)
+    found, blanks = read_table(tmp_path), {"none": "", "gaps": ""}
+    pd.testing.assert_frame_equal(found.fillna(blanks), expected.fillna(blanks), check_dtype=False)
 
 
 @pytest.mark.parametrize("writer", ["pandas", "polars"])
