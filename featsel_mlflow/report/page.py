@@ -12,6 +12,7 @@ from featsel_mlflow.filters.selection import FilterResult, Selection
 from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import structure_plots, style, summary
 from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.tables.names import among
 from featsel_mlflow.wrapper.result import SearchResult
 
 MATRIX_CELLS = 360
@@ -115,14 +116,14 @@ def _stops(result: Selection) -> list[dict[str, Any]]:
     if not lists:
         lists = {each: [] for each in (1.0, *SearchSettings.thresholds) if each >= result.structure.floor}
         standing = result.decisions.kept | (result.decisions.stage == "rank")
-        lists |= {result.threshold: list(result.decisions.feature[standing])} if result.threshold else {}
-    leaves, decisions = pd.Index(result.structure.leaves), result.decisions.set_index("feature")
+        lists |= {result.threshold: result.decisions.feature[standing].tolist()} if result.threshold else {}
+    leaves, decisions = result.structure.leaves, result.decisions.set_index("feature")
     if "block" in decisions:  # a block is one leaf
         lists = {each: [*names, *decisions.block[names].dropna()] for each, names in lists.items()}
     return [
         {
             "threshold": float(np.floor((each + ROUNDING) * 1e4) / 1e4),
-            "list": np.flatnonzero(leaves.isin(lists[each])).tolist(),
+            "list": np.flatnonzero(among(leaves, lists[each])).tolist(),
         }
         for each in sorted(lists)
     ]

@@ -12,6 +12,7 @@ from featsel_mlflow.filters.selection import FilterResult, Selection, Structure
 from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import style
 from featsel_mlflow.report.summary import threshold_text
+from featsel_mlflow.tables.names import among
 
 LABELLED_LEAVES = 60
 LABELLED_CELLS = 50
@@ -26,12 +27,37 @@ def _filtered(result: Selection) -> bool:
 @style.logged("dendrogram")
 @style.styled
 def dendrogram(result: Selection, threshold: float | None = None, labels: bool = True) -> Figure:
-    """The tree with its cut. A large one is drawn in outline, beside a readable part of it."""
+    """Draw the tree of correlated columns, with a line where the threshold cuts it into clusters.
+
+    Kept columns are bold. With over 60 columns, the tree is drawn in outline beside a labelled part of it.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+    threshold : float, default=None
+        Where to cut the tree. By default it is the chosen list's threshold, or if that list was not
+        clustered, the search's threshold nearest to 0.9.
+    labels : bool, default=True
+        False draws only a small outline, without the columns' names.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.dendrogram(search, threshold=0.7).savefig("dendrogram.png")
+    """
     structure = result.structure
     names = np.array(result.structure.leaves, object)
     cut = shown_threshold(result) if threshold is None else threshold
     clusters = _cluster_numbers(structure.links, cut)
-    kept = pd.Index(names).isin(result.kept.feature)
+    kept = among(names, result.kept.feature.tolist())
     large = len(names) > LABELLED_LEAVES
     title = (
         f"{counted(len(names), 'column')} in {counted(clusters[-1] + 1, 'cluster')} at {threshold_text(cut)}"
@@ -65,7 +91,27 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
 @style.logged("correlation_ordered")
 @style.styled
 def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
-    """|correlation| in tree order, with a box around each cluster, or in file order."""
+    """Draw a heat map of the absolute correlation between each pair of columns.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+    ordered : bool, default=True
+        Put correlated columns side by side, with a box around each cluster. False keeps the table's order.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.correlation_matrix(search).savefig("correlation_matrix.png")
+    """
     structure, cut = result.structure, shown_threshold(result)
     matrix, places = in_tree_order(structure, structure.correlation)
     matrix = matrix if ordered else structure.correlation
@@ -88,6 +134,27 @@ def correlation_matrix(result: Selection, ordered: bool = True) -> Figure:
 @style.logged("information", _filtered)
 @style.styled
 def information_matrix(result: Selection) -> Figure:
+    """Draw a heat map of the mutual information between each pair of columns, in bits.
+
+    Correlated columns are side by side, as in `correlation_matrix`.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.information_matrix(search).savefig("information_matrix.png")
+    """
     matrix = in_tree_order(result.structure, result.structure.information)[0]
     matrix = matrix.mask(np.eye(len(matrix), dtype=bool))
     return _draw_matrix(matrix, result, "Mutual information in bits, in tree order", percent=False).figure  # type: ignore[return-value]
@@ -96,7 +163,28 @@ def information_matrix(result: Selection) -> Figure:
 @style.logged("information_against_correlation", _filtered)
 @style.styled
 def information_against_correlation(result: Selection) -> Figure:
-    """Pairs far above the rest depend on each other in a way that correlation misses."""
+    """Plot the mutual information of each pair of columns against its correlation.
+
+    A pair that lies high on the left is related in a way that correlation misses, such as a U shape.
+    Up to five such pairs are named.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.information_against_correlation(search).savefig("information_against_correlation.png")
+    """
     information = result.structure.information
     names = information.index
     (i, j) = np.triu_indices(len(information), 1)
@@ -149,9 +237,9 @@ def _links_between(links: np.ndarray, leaves: np.ndarray) -> np.ndarray:
 
 def in_tree_order(structure: Structure, matrix: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     """The matrix reordered, and the place of each of its columns among all leaves."""
-    leaves = pd.Index(structure.leaves)
-    places = np.flatnonzero(leaves.isin(matrix.index))
-    return matrix.loc[leaves[places], leaves[places]], places
+    places = np.flatnonzero(among(structure.leaves, matrix.index))
+    names = [structure.leaves[place] for place in places]
+    return matrix.loc[names, names], places
 
 
 def shrunk(matrix: np.ndarray, most: int) -> np.ndarray:
@@ -262,8 +350,9 @@ def _draw_matrix(matrix: pd.DataFrame, result: Selection, title: str, percent: b
         style.panel(figure, edge + side + 0.15, edge, 0.18, side),
         format=PercentFormatter(1) if percent else None,
     )
+    kept = among(matrix.index, result.kept.feature.tolist())
     for below in (False, True):
-        style.write_rows(axes, texts, matrix.index.isin(result.kept.feature), 7.5, below)
+        style.write_rows(axes, texts, kept, 7.5, below)
     part = f"The {count:,} leading of {total:,} columns" if count < total else counted(count, "column")
     axes.set_title(
         f"{title}\n{part}" + (f", one label in {step}" if step > 1 else "; kept ones are bold"), size=10

@@ -8,6 +8,7 @@ import pandas as pd
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.tables import drift
 from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.names import among
 from featsel_mlflow.tables.table import Table
 from featsel_mlflow.tables.target import Target
 
@@ -41,7 +42,7 @@ class Dataset:
 
     @property
     def forced(self) -> np.ndarray:
-        return np.flatnonzero([name in self.forced_names for name in self.table.names])
+        return np.flatnonzero(among(self.table.names, self.forced_names))
 
     @property
     def independent(self) -> int:

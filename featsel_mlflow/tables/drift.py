@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
+from featsel_mlflow.tables.names import among
 from featsel_mlflow.tables.table import Table
 
 MOVED = 0.15  # the share of rows that would have to change their bin
@@ -17,7 +18,7 @@ Profile = dict[str, Any]
 def profile(table: Table, names: list[str], independent: int) -> Profile:
     """Each column's deciles or commonest labels, and their shares of so many `independent` rows."""
     columns = {}
-    for at in np.flatnonzero(np.isin(table.names, names)):
+    for at in np.flatnonzero(among(table.names, names)):
         values, name = table.values[at], table.names[at]
         present = values[~np.isnan(values)]
         if table.levels[at]:
@@ -35,7 +36,7 @@ def profile(table: Table, names: list[str], independent: int) -> Profile:
 def moved(before: Profile, table: Table, independent: int) -> list[str]:
     """The profile's columns that `table` has and that differ, the most changed first."""
     distances, rows = {}, 1 / (1 / before["rows"] + 1 / independent)
-    for at in np.flatnonzero(np.isin(table.names, list(before["columns"]))):
+    for at in np.flatnonzero(among(table.names, before["columns"])):
         bins = before["columns"][table.names[at]]
         if ("labels" in bins) != bool(table.levels[at]):
             distances[table.names[at]] = 1.0  # even its type has changed

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
+import numpy as np
+
 from featsel_mlflow.errors import InputError, listed, unknown
 from featsel_mlflow.settings import Names
 
@@ -36,6 +38,12 @@ def as_in(names: Collection[str], wanted: Iterable[str]) -> dict[str, str]:
     have = set(names)
     absent = {name.strip(): name for name in wanted if name not in have}
     return {name: absent[name.strip()] for name in have if isinstance(name, str) and name.strip() in absent}
+
+
+def among(names: Iterable[str], others: Iterable[str]) -> np.ndarray:
+    """Which of `names` are in `others`. On text, NumPy's `isin` is quadratic and that of pandas slow."""
+    wanted = set(others)
+    return np.array([name in wanted for name in names], bool)
 
 
 def unique_names(names: list[str]) -> list[str]:
