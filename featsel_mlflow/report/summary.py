@@ -1,6 +1,7 @@
 """A result in a few sentences, for the terminal, the page and MLflow's description."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
@@ -100,12 +101,12 @@ def notes(result: Selection) -> list[str]:
 
 
 def _set_aside(result: Selection) -> list[str]:
-    aside = result.decisions[result.decisions.stage == "screen"]
-    kinds = aside.feature.groupby(
-        aside.reason.str.replace(r":.*|(?<=^duplicate) of .*", "", regex=True), sort=False
-    )
-    named = "; ".join(f"{listed(names, 12)} ({kind})" for kind, names in kinds)
-    return [f"Set aside {counted(len(aside), 'column')}: {named}. To use one, name it in keep."] * bool(named)
+    causes, by_cause = result.source.set_aside, defaultdict(list)
+    for name in filter(causes.__contains__, result.source.names):
+        by_cause[causes[name]].append(name)
+    named = "; ".join(f"{listed(names, 12)} ({cause})" for cause, names in by_cause.items())
+    line = f"Set aside {counted(len(causes), 'column')}: {named}. To use one, name it in keep."
+    return [line] if causes else []
 
 
 def verdict(result: Selection) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.tables.dates import are_years
-from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.decisions import Decision, set_aside
 from featsel_mlflow.tables.table import Table
 
 MAX_LEVELS = 100_000
@@ -27,22 +27,24 @@ def screen(table: Table, forced: set[str], blocks: Collection[str]) -> list[Deci
     originals: dict[bytes, str] = {}
     for column in sorted(table.by_name(), key=lambda column: table.names[column] not in forced):
         name = table.names[column]
-        reason = None
+        unusable = None
         if present[column] == 0:
-            reason = "empty"
+            unusable = set_aside(name, "empty")
         elif not varies[column] and present[column] == table.rows:  # gaps are information
-            reason = "constant"
+            unusable = set_aside(name, "constant")
         elif table.levels[column]:
-            reason = _unusable_text(table, column)
+            unusable = _unusable_text(table, name)
         elif maybe_whole[column] and name not in table.dates:
-            reason = _numbering(name, table.values[column])
-        original = name if reason or name in blocks else originals.setdefault(_content(table, column), name)
-        if name in forced or (name in blocks and reason in (None, "empty", "constant")):
+            unusable = _numbering(name, table.values[column])
+        original = name if unusable or name in blocks else originals.setdefault(_content(table, column), name)
+        if name in forced or (name in blocks and not varies[column]):
             continue
-        if reason:
-            decisions.append(Decision(name, "screen", reason))
+        if unusable:
+            decisions.append(unusable)
         elif original != name:
-            decisions.append(Decision(name, "screen", f"duplicate of {original}", original))
+            decisions.append(
+                Decision(name, "screen", f"duplicate of {original}", original, cause="duplicate")
+            )
     return decisions
 
 
@@ -50,21 +52,21 @@ def named_like_an_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
 
 
-def _unusable_text(table: Table, column: int) -> str | None:
-    labels = table.labels[table.names[column]]
+def _unusable_text(table: Table, name: str) -> Decision | None:
+    labels = table.labels[name]
     different = f"{len(labels):,} different values in {table.rows:,} rows"
     words = np.mean([len(label.split()) for label in labels[:1000]])
     mostly_distinct = len(labels) >= 10 and len(labels) > table.rows / 2
     if words >= 6 and (mostly_distinct or len(labels) > max(50, table.rows / 10)):
-        return f"free text: {different}"
+        return set_aside(name, "free text", different)
     if mostly_distinct:
-        return f"identifier: {different}"
+        return set_aside(name, "identifier", different)
     if len(labels) > MAX_LEVELS:
-        return f"more than {MAX_LEVELS:,} levels: {different}"
+        return set_aside(name, "too many categories", f"{different}, and the limit is {MAX_LEVELS:,}")
     return None
 
 
-def _numbering(name: str, values: np.ndarray) -> str | None:
+def _numbering(name: str, values: np.ndarray) -> Decision | None:
     """Measured whole numbers repeat by chance when they lie close; assigned ones never do."""
     values = values[~np.isnan(values)]
     distinct = np.unique(values)
@@ -75,12 +77,12 @@ def _numbering(name: str, values: np.ndarray) -> str | None:
     all_but_unique = repeats <= count / 20
     # An unbroken run this long is no measurement, even if some records were saved twice.
     if span == len(distinct) and distinct[0] in (0, 1) and (all_but_unique or span >= max(50, count / 2)):
-        return "row number"
+        return set_aside(name, "row number")
     if not all_but_unique:
         return None
     expected_repeats = count + span * np.expm1(-count / span)
     if named_like_an_id(name) or (expected_repeats >= 15 + 5 * repeats and not are_years(distinct)):
-        return "identifier: whole numbers that never repeat"
+        return set_aside(name, "identifier", "whole numbers that hardly ever repeat")
     return None
 
 

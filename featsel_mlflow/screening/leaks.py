@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from featsel_mlflow.screening.identifiers import named_like_an_id
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.dataset import Dataset
-from featsel_mlflow.tables.decisions import Decision
+from featsel_mlflow.tables.decisions import Decision, set_aside
 
 LEADING = 10
 LEAST_ROWS = 30  # with fewer, a perfect fit is too often luck
@@ -14,6 +14,7 @@ LEAST_LABELS = 20
 SUSPICIOUS_SHARE = 0.8  # of the target's entropy
 SUSPICIOUS_R2 = 0.98
 SUSPICIOUS_PAIR_R2 = 0.995
+_LOOKUP = "rows with the same value always have the same target"
 
 
 def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, ColumnStatistics, list[str]]:
@@ -22,11 +23,12 @@ def without_leaks(data: Dataset, seed: int) -> tuple[Dataset, ColumnStatistics, 
     if data.target is None or data.table.rows < LEAST_ROWS:
         return data, statistics, []
     lookups = [name for name in _lookups(statistics) if name not in data.forced_names]
-    leaks = [leak for leak in _recodings(statistics) if leak.feature not in {*data.forced_names, *lookups}]
-    leaks += [Decision(name, "screen", "identifier: each of its values has one target") for name in lookups]
+    settled = {*data.forced_names, *lookups}
+    leaks = [leak for leak in _recodings(statistics) if leak.feature not in settled]
+    leaks += [set_aside(name, "identifier", _LOOKUP) for name in lookups]
     warnings = [
-        f"{name!r} was set aside, because each of its values has one target. If it is a real category, name "
-        f"it in keep. If its rows belong together, a search needs group={name}."
+        f"{name!r} was set aside as an identifier, because {_LOOKUP}. If it is a real category, name it in "
+        f"keep. If rows with the same value belong together, search with group={name}."
         for name in lookups
     ]
     if leaks:
@@ -48,7 +50,9 @@ def _recodings(statistics: ColumnStatistics) -> list[Decision]:
         else:
             same = np.array_equal(x, y) or np.array_equal(x, y.max() - y)
         if same:
-            found.append(Decision(table.names[column], "screen", "recodes the target"))
+            found.append(
+                set_aside(table.names[column], "copy of the target", "their values match one to one")
+            )
     return found
 
 

@@ -68,9 +68,8 @@ def prepare(given: Given, settings: CommonSettings, most_rows: int) -> Dataset:
         list(frame), len(frame), len(known), rows.fingerprint(frame, keys), frame.iloc[:0].copy(), notes
     )
     target = target and target.take(known)
-    if target and getattr(
-        settings, "metric", None
-    ):  # the default, AUC, does not depend on the classes' shares
+    # The default metric, AUC, does not depend on the classes' shares.
+    if target and getattr(settings, "metric", None):
         most_rows = rows.enough_rows(target, most_rows)
     if len(known) > most_rows:
         sample, target = rows.sample_rows(keys[known], target, most_rows)
@@ -128,9 +127,11 @@ def _roles(
     forced |= {name for name, block in blocks.items() if block in {blocks.get(each) for each in forced}}
     if settings.max_features is not None and len(forced) > settings.max_features:
         raise InputError(f"keep names {len(forced)} columns, more than max_features={settings.max_features}.")
-    reasons = {name: "named in drop" for name in dropped if name in names}
-    reasons |= {name: f"the {role} column" for role, name in roles.items() if name not in forced}
-    return roles, forced, blocks, [Decision(name, "settings", why) for name, why in sorted(reasons.items())]
+    left_out = {name: Decision(name, "settings", "named in drop") for name in dropped if name in names}
+    for role, name in roles.items():
+        if name not in forced:
+            left_out[name] = Decision(name, "settings", f"the {role} column", role=role)
+    return roles, forced, blocks, [left_out[name] for name in sorted(left_out)]
 
 
 def _blocks(given: Names, names: Collection[str], left_out: set[str]) -> dict[str, str]:

@@ -109,11 +109,7 @@ def _distinct_rows(data: Dataset) -> Dataset:
 
 
 def _with_columns_set_aside(data: Dataset, frame: pd.DataFrame) -> Table:
-    aside = sorted(
-        each.feature
-        for each in data.decisions
-        if not each.replaced_by and not each.reason.endswith(" column")
-    )
+    aside = sorted(each.feature for each in data.decisions if not each.replaced_by and not each.role)
     return data.table.beside(Table.from_frame(frame[aside].iloc[data.origins])) if aside else data.table
 
 

@@ -23,6 +23,7 @@ class Source:
     fingerprint: str
     schema: pd.DataFrame  # no rows
     notes: list[str]
+    set_aside: dict[str, str] = field(default_factory=dict)  # the cause, for each column that was
 
 
 @dataclass(frozen=True)
@@ -71,4 +72,6 @@ class Dataset:
             reasons = "; ".join(f"{each.feature!r}: {each.reason}" for each in decided[:8])
             raise InputError(f"No usable column is left ({reasons}). Use keep to force one in.")
         unchanged = np.array_equal(usable, np.arange(len(names)))
-        return replace(self, table=self.table if unchanged else self.table.take(usable), decisions=decided)
+        table = self.table if unchanged else self.table.take(usable)
+        causes = self.source.set_aside | {each.feature: each.cause or each.reason for each in decisions}
+        return replace(self, source=replace(self.source, set_aside=causes), table=table, decisions=decided)

@@ -35,6 +35,12 @@ class Decision(NamedTuple):
     reason: str
     replaced_by: str | None = None
     kept: bool = False
+    role: str | None = None  # of a column that a setting names: group, time, weight or exposure
+    cause: str | None = None  # a word or two for why it was set aside, which many columns may share
+
+
+def set_aside(name: str, cause: str, detail: str | None = None) -> Decision:
+    return Decision(name, "screen", f"{cause}: {detail}" if detail else cause, cause=cause)
 
 
 def decision_table(decisions: Iterable[Decision], names: Sequence[str]) -> pd.DataFrame:
@@ -45,11 +51,11 @@ def decision_table(decisions: Iterable[Decision], names: Sequence[str]) -> pd.Da
     by_name = {decision.feature: decision for decision in decisions}
     rows = []
     for name in names:
-        decision = heir = by_name[name]
-        while heir.replaced_by is not None:
-            heir = by_name[heir.replaced_by]
+        decision = last = by_name[name]
+        while last.replaced_by is not None:
+            last = by_name[last.replaced_by]
         reason = decision.reason
-        replaced_by = heir.feature if heir.kept and not decision.kept else None
+        replaced_by = last.feature if last.kept and not decision.kept else None
         if decision.replaced_by not in (None, replaced_by):
             reason = f"{reason.rstrip('.')}. {decision.replaced_by} was then dropped too."
         rows.append((name, decision.kept, decision.stage, reason, replaced_by))
@@ -61,7 +67,7 @@ def named_in_keep(names: Iterable[str]) -> list[Decision]:
 
 
 def standing(names: Iterable[str]) -> list[Decision]:
-    reason = "It stands for its cluster of correlated columns, or has none."
+    reason = "It represents its cluster of correlated columns, or is in no cluster."
     return [Decision(name, "cluster", reason, kept=True) for name in names]
 
 

@@ -34,8 +34,8 @@ def screened(frame, target="y", **settings):
         (5000 + rng.permutation(700)[:400], "identifier"),
         ([f"C{at}" for at in range(400)], "identifier"),
         ([" ".join(rng.choice(WORDS, 9)) for _ in range(400)], "free text"),
-        (FRAME.y.map({0: "stayed", 1: "left"}), "recodes the target"),
-        (5 - 3 * FRAME.y, "recodes the target"),
+        (FRAME.y.map({0: "stayed", 1: "left"}), "copy of the target"),
+        (5 - 3 * FRAME.y, "copy of the target"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -72,7 +72,8 @@ def test_ordinary_columns_stay(column):
 
 def test_a_monotone_recoding_of_a_quantity_is_set_aside():
     frame = planted(classify=False)
-    assert screened(frame.assign(log=np.exp(frame.y)))[0] == {"log": "recodes the target"}
+    reason = "copy of the target: their values match one to one"
+    assert screened(frame.assign(log=np.exp(frame.y)))[0] == {"log": reason}
 
 
 def test_suspicious_columns_pairs_and_ids_are_named():

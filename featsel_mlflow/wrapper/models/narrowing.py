@@ -23,8 +23,8 @@ class Narrowing:
 
     def __init__(self, data: Dataset):
         self._schema, self._categories = data.source.schema, set(data.table.labels)
-        roles = {each.feature: each.reason for each in data.decisions if each.stage == "settings"}
-        amounts = [name for name in roles if roles[name] in ("the weight column", "the exposure column")]
+        roles = {each.feature: each.role for each in data.decisions if each.stage == "settings"}
+        amounts = [name for name in roles if roles[name] in ("weight", "exposure")]
         self._columns = self._schema.columns.drop(amounts)
         self._layouts = [self._columns, self._schema.columns, self._schema.columns.drop(list(roles))]
 
