@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import sys
+from pathlib import Path
 from threading import Thread
 
 PROBE_SECONDS = 60  # a server or database may have to wake up; one that is not there refuses at once
@@ -15,21 +16,22 @@ def is_database(uri: str) -> bool:
 
 def schema_state(uri: str) -> str:
     """Whether the database's store is "absent", "current" for this MLflow, or "foreign" to it."""
+    import mlflow.store
     import sqlalchemy
-    from mlflow.store.db import utils
+    from alembic.migration import MigrationContext
+    from alembic.script import ScriptDirectory
 
     patience = {"connect_timeout": PROBE_SECONDS} if uri.startswith(("postgresql", "mysql")) else {}
     engine = sqlalchemy.create_engine(uri, connect_args=patience)
     try:
         if not sqlalchemy.inspect(engine).has_table("experiments"):
             return "absent"
-        return (
-            "current"
-            if utils._get_schema_version(engine) == utils._get_latest_schema_revision()
-            else "foreign"
-        )
+        with engine.connect() as connection:
+            revision = MigrationContext.configure(connection).get_current_revision()
     finally:
         engine.dispose()
+    migrations = ScriptDirectory(str(Path(mlflow.store.__file__).with_name("db_migrations")))
+    return "current" if revision == migrations.get_current_head() else "foreign"
 
 
 def serve(uri: str) -> None:

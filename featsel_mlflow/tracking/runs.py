@@ -9,7 +9,6 @@ from typing import Any
 import mlflow
 from mlflow.entities import Run, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.tracking import fluent
 from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.default_experiment import registry as default_experiment
 
@@ -115,12 +114,9 @@ def check_artifacts(store: Store, run_id: str, settings: dict[str, Any]) -> None
 
 
 def active_experiment() -> tuple[str, str] | None:
-    """Its "id" or its "name", from `mlflow.set_experiment` or the environment."""
-    ways = [
-        ("id", fluent._active_experiment_id),
-        *((by, os.environ.get(f"MLFLOW_EXPERIMENT_{by.upper()}")) for by in ("name", "id")),
-    ]
-    return next(((by, str(value)) for by, value in ways if value), None)
+    """Its "id" or its "name", from the environment. `mlflow.set_experiment` puts the id there."""
+    ways = ((by, os.environ.get(f"MLFLOW_EXPERIMENT_{by.upper()}")) for by in ("id", "name"))
+    return next(((by, value) for by, value in ways if value), None)
 
 
 def _experiment_id(store: Store, name: str | None) -> str:
