@@ -102,7 +102,7 @@ def _features(arguments: Arguments) -> None:
 
 
 def _apply(arguments: Arguments) -> None:
-    from featsel_mlflow.workflow.lists import apply_list
+    from featsel_mlflow.workflow.applying import apply_list
 
     selection = _selection(arguments.run, arguments)
     settings = _settings(FileSettings, arguments)
@@ -111,7 +111,7 @@ def _apply(arguments: Arguments) -> None:
 
 
 def _diff(arguments: Arguments) -> None:
-    from featsel_mlflow.workflow.lists import difference
+    from featsel_mlflow.workflow.difference import difference
 
     print(*difference(*(_selection(run, arguments) for run in arguments.runs)), sep="\n")
 

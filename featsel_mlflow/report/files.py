@@ -57,9 +57,10 @@ def write_pictures(result: Selection, folder: Path, run_id: str) -> list[str]:
 
 def write_list_pictures(result: SearchResult, threshold: float, chosen: bool, folder: Path) -> list[str]:
     """The small figures that MLflow shows side by side: the choice's, or one threshold's."""
-    figures = {"dendrogram": partial(structure_plots.dendrogram, threshold=threshold, labels=False)}
+    figures: dict[str, Callable[[Any], Figure]] = {}
+    figures["dendrogram"] = partial(structure_plots.dendrogram, threshold=threshold, labels=False)
     if chosen and "permutation_importance" in result.decisions:
-        figures["importances"] = partial(importance_plots.chosen_importances)
+        figures["importances"] = importance_plots.chosen_importances
     elif len(result.importances) and not chosen:
         figures["importances"] = partial(importance_plots.threshold_importances, threshold=threshold)
     return [

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from featsel_mlflow.filters.selection import FilterResult
 from featsel_mlflow.report import style
-from featsel_mlflow.report.summary import Scale, threshold_text
+from featsel_mlflow.report.formatting import Scale, threshold_text
 from featsel_mlflow.wrapper.result import SearchResult
 
 FOLLOWED_COLUMNS = 12
@@ -19,7 +19,28 @@ MOST_BARS = 30
 @style.logged("importances", lambda result: isinstance(result, SearchResult) and len(result.importances) > 0)
 @style.styled
 def importances(result: SearchResult) -> Figure:
-    """A row for each leading column and a panel for each threshold, all on one axis."""
+    """Plot the importance of the leading columns, with one panel for each correlation threshold.
+
+    Correlated columns share their importance, so each looks weak. The panels show it coming back
+    together as they are clustered.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.importances(search).savefig("importances.png")
+    """
     table = result.importances.drop_duplicates(["threshold", "feature"])
     tried = table.threshold.unique()
     thresholds = tried[np.linspace(0, len(tried) - 1, min(len(tried), MOST_PANELS)).round().astype(int)]
@@ -29,7 +50,7 @@ def importances(result: SearchResult) -> Figure:
         "model_importance": "The column's share of the model's own importance",
     }
     titles = {kind: title for kind, title in titles.items() if table[kind].notna().any()}
-    rows = _leaders(table, next(iter(titles)))
+    rows = _leading_columns(table, next(iter(titles)))
     texts = style.labels(rows, 28)
     left, height, across = style.margin(texts) + 0.35, 0.22 * max(3, len(rows)), 8.4 / len(thresholds)
     total = len(titles) * (height + 1) + 0.45
@@ -53,7 +74,27 @@ def importances(result: SearchResult) -> Figure:
 
 @style.styled
 def threshold_importances(result: SearchResult, threshold: float) -> Figure:
-    """The leading columns at one threshold; 1 is all columns."""
+    """Plot how much the score falls when each leading column is shuffled, at one threshold.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+    threshold : float
+        One of the search's `thresholds`, or 1 for all columns without clustering.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.threshold_importances(search, 0.8).savefig("threshold_importances.png")
+    """
     table = result.importances[result.importances.threshold == threshold].drop_duplicates("feature")
     return _small_bars(result, table, "All columns" if threshold == 1 else f"At {threshold_text(threshold)}")
 
@@ -87,12 +128,12 @@ def scores(result: FilterResult) -> Figure:
     return figure
 
 
-def _leaders(table: pd.DataFrame, kind: str) -> list[str]:
+def _leading_columns(table: pd.DataFrame, kind: str) -> list[str]:
     """Every threshold's first, then every threshold's second, and so on. The largest value goes on top."""
     table = table.assign(place=table.groupby("threshold")[kind].rank(ascending=False, method="first"))
     best = table.groupby("feature", sort=False).agg(place=("place", "min"), value=(kind, "max"))
-    leaders = best.sort_values(["place", "value"], ascending=[True, False]).head(FOLLOWED_COLUMNS)
-    return list(leaders.sort_values("value", ascending=False).index)
+    leading = best.sort_values(["place", "value"], ascending=[True, False]).head(FOLLOWED_COLUMNS)
+    return list(leading.sort_values("value", ascending=False).index)
 
 
 def _draw_credit(
@@ -110,8 +151,12 @@ def _draw_credit(
     for row in shown.index.difference(measured.index):
         text = "not measured"
         if rows[row] not in here.index:
-            heir = result.representatives[threshold][rows[row]]
-            text = f"→ [{rows.index(heir) + 1}]" if heir in rows else f"→ {style.label(heir, 12)}"
+            representative = result.representatives[threshold][rows[row]]
+            text = (
+                f"→ [{rows.index(representative) + 1}]"
+                if representative in rows
+                else f"→ {style.label(representative, 12)}"
+            )
         font = {"color": style.FAINT, "size": 7.5, "va": "center", "family": style.families(text)}
         axes.text(0.08, row, text, font, transform=axes.get_yaxis_transform())
     axes.axvline(0, color=style.GREY, linewidth=0.6)

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from featsel_mlflow.filters.selection import FilterResult, Selection
 from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import structure_plots, style, summary
+from featsel_mlflow.report.formatting import Scale, number, threshold_text
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.names import among
 from featsel_mlflow.wrapper.result import SearchResult
@@ -46,8 +47,8 @@ def _templates() -> Environment:
         loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
-        "number": summary.number,
-        "threshold": summary.threshold_text,
+        "number": number,
+        "threshold": threshold_text,
         "meanings": summary.ranker_meanings,
     }
     environment.tests["known"] = pd.notna
@@ -72,7 +73,7 @@ def _summary(result: Selection, most: int) -> dict[str, Any]:
         )
     return {
         "result": result,
-        "scale": summary.Scale(result.metric) if isinstance(result, SearchResult) else None,
+        "scale": Scale(result.metric) if isinstance(result, SearchResult) else None,
         "context": summary.context(result),
         "notes": summary.notes(result),
         "verdict": summary.verdict(result),
@@ -95,7 +96,7 @@ def _script_data(result: Selection) -> dict[str, Any]:
     return {
         "leaves": structure.leaves,
         "labels": style.shortened(matrix.index, 30) if len(matrix) <= structure_plots.LABELLED_LEAVES else [],
-        "links": (np.floor((structure.links + ROUNDING) * 1e4) / 1e4).tolist(),
+        "links": _four_decimals(structure.links).tolist(),
         "floor": max(structure.floor, structure_plots.palest(structure.links)),
         "places": places.tolist(),
         "side": len(cells),
@@ -106,6 +107,11 @@ def _script_data(result: Selection) -> dict[str, Any]:
         "colours": style.COLOURS,
         "decisions": decisions.where(decisions.notna(), "").to_numpy().tolist(),
     }
+
+
+def _four_decimals(strengths: np.ndarray | float) -> np.ndarray:
+    """Links and thresholds are cut short alike, so that the page forms the same clusters as the run."""
+    return np.asarray(np.floor((strengths + ROUNDING) * 1e4) / 1e4)
 
 
 def _stops(result: Selection) -> list[dict[str, Any]]:
@@ -122,7 +128,7 @@ def _stops(result: Selection) -> list[dict[str, Any]]:
         lists = {each: [*names, *decisions.block[names].dropna()] for each, names in lists.items()}
     return [
         {
-            "threshold": float(np.floor((each + ROUNDING) * 1e4) / 1e4),
+            "threshold": float(_four_decimals(each)),
             "list": np.flatnonzero(among(leaves, lists[each])).tolist(),
         }
         for each in sorted(lists)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from featsel_mlflow.report import style
-from featsel_mlflow.report.summary import Scale, threshold_text
+from featsel_mlflow.report.formatting import Scale, threshold_text
 from featsel_mlflow.wrapper.result import SearchResult
 
 _KINDS = dict.fromkeys(["baseline", "threshold"], "clustering alone") | {
@@ -23,7 +23,27 @@ def _searched(result: object) -> bool:
 @style.logged("thresholds", _searched)
 @style.styled
 def thresholds(result: SearchResult) -> Figure:
-    """Score and list size when clustering alone does the selecting."""
+    """Plot the score and the number of columns left at each correlation threshold.
+
+    These lists come from clustering alone, without ranking. The dashed line is the score of all columns.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.thresholds(search).savefig("thresholds.png")
+    """
     trials, scale = result.sweep, Scale(result.metric)
     places = np.arange(len(trials))
     figure = style.Picture((10, 3.7))
@@ -53,7 +73,27 @@ def thresholds(result: SearchResult) -> Figure:
 @style.logged("frontier", _searched)
 @style.styled
 def frontier(result: SearchResult) -> Figure:
-    """Every trial's score against its size: all the way down to chance, and close up near the choice."""
+    """Plot each trial's score against its number of columns, to show what a shorter list would cost.
+
+    The left panel shows the whole range down to chance, and the right one is a close-up around the choice.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.frontier(search).savefig("frontier.png")
+    """
     trials, scale = _as_quoted(result), Scale(result.metric)
     figure = style.Picture((11, 4.1))
     whole, near = style.panel(figure, 0.9, 0.6, 2.5, 3), style.panel(figure, 4.2, 0.6, 4.7, 3)
@@ -100,7 +140,25 @@ def frontier(result: SearchResult) -> Figure:
 @style.logged("history", _searched)
 @style.styled
 def history(result: SearchResult) -> Figure:
-    """Optuna's trials in order."""
+    """Plot each trial's score in the order in which the trials ran, with the best score so far.
+
+    Parameters
+    ----------
+    result : FeatureSearch
+        A fitted search.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import FeatureSearch, plots
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> search = FeatureSearch(model="linear", thresholds=[0.8], trials=3).fit(X, y)
+    >>> plots.history(search).savefig("history.png")
+    """
     trials, figure, sign = _as_quoted(result), style.Picture((10, 3.9)), Scale(result.metric).sign
     axes = style.panel(figure, 0.9, 0.6, 6.9, 2.9)
     complete = trials[trials.state == "complete"]

@@ -11,7 +11,7 @@ from featsel_mlflow.errors import counted
 from featsel_mlflow.filters.selection import FilterResult, Selection, Structure
 from featsel_mlflow.measures.linkage import ROUNDING
 from featsel_mlflow.report import style
-from featsel_mlflow.report.summary import threshold_text
+from featsel_mlflow.report.formatting import threshold_text
 from featsel_mlflow.tables.names import among
 
 LABELLED_LEAVES = 60

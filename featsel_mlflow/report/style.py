@@ -16,7 +16,7 @@ Options = ParamSpec("Options")
 Draw = TypeVar("Draw", bound=Callable[..., Figure])
 
 # Okabe and Ito's palette, without its yellow and black.
-BLUE, ORANGE, _, _, SKY, RED = COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
+BLUE, ORANGE, _, _, _, RED = COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 GREY, FAINT, INK = "#9AA0A6", "#5F6368", "#202124"
 LONGEST_LABEL = 36
 _WIDE_FONTS = (

@@ -7,31 +7,11 @@ from pathlib import PurePath
 
 from featsel_mlflow.errors import counted, listed
 from featsel_mlflow.filters.selection import Selection
+from featsel_mlflow.report.formatting import Scale, threshold_text
 from featsel_mlflow.tables.decisions import MEASURES
 from featsel_mlflow.wrapper.result import SearchResult
 
 UNSTABLE = 0.5  # Nogueira's index by cluster
-
-
-class Scale:
-    """A metric as people quote it. Inside, and in MLflow, errors are negated so that higher is better."""
-
-    def __init__(self, metric: str):
-        self.name = metric.removeprefix("neg_")
-        self.sign = 1 if self.name == metric else -1
-        self.label = self.name if self.sign == 1 else f"{self.name} (lower is better)"
-        self.worsened = f"{self.name} {'lost' if self.sign == 1 else 'added'}"
-
-    def text(self, score: float) -> str:
-        return number(self.sign * score + 0.0)  # the sum turns -0 into 0
-
-    def difference(self, amount: float, error: float) -> str:
-        low, middle, high = (
-            self.sign * amount + 1.96 * side * error if side else self.sign * amount for side in (-1, 0, 1)
-        )
-        return "{} (95% interval {} to {})".format(
-            *("+" * bool(each > 0) + number(each + 0.0) for each in (middle, low, high))
-        )
 
 
 def summary(result: Selection) -> list[str]:
@@ -193,15 +173,3 @@ def recipe(result: Selection) -> str:
 
 def ranker_meanings(rankers: Iterable[str]) -> str:
     return " ".join(f"{name} ranks a column by {MEASURES[name]}." for name in rankers if name in MEASURES)
-
-
-def threshold_text(threshold: float) -> str:
-    return f"{threshold:.2f}" if round(threshold, 2) == threshold else f"{threshold:.4g}"
-
-
-def number(value: float) -> str:
-    if math.isnan(value):
-        return "n/a"
-    if abs(value) >= 100:
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}"
-    return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"

@@ -13,7 +13,7 @@ _BANDS = 2 + MOST_CHANGES  # of columns, so that copies agree on at least two ba
 _MOST_COLUMNS = 200
 
 
-def near_copies(values: np.ndarray) -> np.ndarray | None:
+def near_duplicate_rows(values: np.ndarray) -> np.ndarray | None:
     """One id for each set of copies, or None if there are too few to matter."""
     values, rows = values[:: len(values) // _MOST_COLUMNS + 1], values.shape[1]
     keys, pairs = [row_keys(values[band::_BANDS], band * len(values)) for band in range(_BANDS)], []

@@ -54,9 +54,9 @@ class Neighbourhoods:
         self._counting = (
             self._whole | np.isclose(steps, steps[:, :1], 1e-6, 0).all(axis=1) | (ordered[:, 0] > 5e8)
         )
-        self._witnesses = np.unique(np.linspace(0, usable - 1, _MOST_COLUMNS).astype(int))
-        self._values = np.vstack([table.values[self._witnesses], target.values])
-        self._labels = np.append(table.levels[self._witnesses] > 0, target.classify)
+        self._compared = np.unique(np.linspace(0, usable - 1, _MOST_COLUMNS).astype(int))
+        self._values = np.vstack([table.values[self._compared], target.values])
+        self._labels = np.append(table.levels[self._compared] > 0, target.classify)
 
     def entities(self) -> list[Suspect]:
         """The likeliest first. A fraction such as a height names an entity only if nearly all repeat."""
@@ -70,15 +70,15 @@ class Neighbourhoods:
 
     def _entity(self, column: int) -> Suspect | None:
         """Rows with one value are compared with rows that have the next value, or for labels any other."""
-        table, witnesses = self._table, self._witnesses
+        table, compared = self._table, self._compared
         first, same, adjacent = _pairs(table.values[column])
         within, luck = self._distance(first, same), 1 / np.sqrt(len(first))
-        if within[-1] > 0.95 * self._strangers[-1]:  # the target has nothing to leak
+        if within[-1] > 0.95 * self._random_distance[-1]:  # the target has nothing to leak
             return None
-        apart = self._strangers if table.levels[column] else self._distance(first, adjacent)
-        alike, fixed = ((apart - within) / self._strangers).clip(-1, 1)[:-1] - luck, within[:-1] == 0
-        twins = fixed & self._whole[witnesses] & (self._distinct[witnesses] == self._distinct[column])
-        others = (witnesses != column) & ~twins
+        apart = self._random_distance if table.levels[column] else self._distance(first, adjacent)
+        alike, fixed = ((apart - within) / self._random_distance).clip(-1, 1)[:-1] - luck, within[:-1] == 0
+        recodings = fixed & self._whole[compared] & (self._distinct[compared] == self._distinct[column])
+        others = (compared != column) & ~recodings
         # A column of few values says little: a region cannot name its town.
         telling = others * alike * (self._entropies / np.log(self._distinct[column])).clip(0, 1)
         codes = np.unique(table.values[column], return_inverse=True)[1]
@@ -93,7 +93,7 @@ class Neighbourhoods:
 
     @cached_property
     def _ranks(self) -> np.ndarray:
-        """Of the witnesses and then the target, a row for each row of the table."""
+        """Of the compared columns and then the target, a row for each row of the table."""
         self._values.flags.writeable = False  # like every table, so that kernels compile for one type
         return np.ascontiguousarray(doubled_ranks(self._values).T, np.float32)
 
@@ -103,7 +103,7 @@ class Neighbourhoods:
         return np.array([entr(each[each > 0] / len(self._ranks)).sum() for each in counts])
 
     @cached_property
-    def _strangers(self) -> np.ndarray:
+    def _random_distance(self) -> np.ndarray:
         rows = np.arange(min(self._table.rows, 10 * _MOST_PAIRS))  # they are in random order
         return np.asarray(self._distance(rows, np.roll(rows, len(rows) // 2)).clip(1e-9))
 
@@ -125,7 +125,7 @@ class Neighbourhoods:
             roughness = _roughness(moments[rows], values)
             rough, own = roughness[:-1] >= ROUGH, roughness[-1] >= ROUGH
             if dated:  # a birth date has its month and its weekday too
-                rough &= ~self._whole[self._witnesses] | (self._distinct[self._witnesses] > _CALENDAR_VALUES)
+                rough &= ~self._whole[self._compared] | (self._distinct[self._compared] > _CALENDAR_VALUES)
             if (dated and own) or rough.sum() >= max(2, (0.02 if dated else ALIKE) * len(rough)):
                 yield Suspect("time", table.names[column], moments, self._widened(roughness[:-1]), dated)
 
@@ -140,8 +140,8 @@ class Neighbourhoods:
         order = np.lexsort([-self._distinct, ~self._whole, self._table.levels == 0, ~self._dates])
         return np.asarray(order[eligible[order]][:_MOST_COLUMNS])
 
-    def _widened(self, of_witnesses: np.ndarray) -> np.ndarray:
-        return np.bincount(self._witnesses, of_witnesses, self._usable)
+    def _widened(self, of_compared: np.ndarray) -> np.ndarray:
+        return np.bincount(self._compared, of_compared, self._usable)
 
 
 def _runs(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

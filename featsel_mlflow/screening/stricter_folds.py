@@ -74,7 +74,7 @@ class StricterFolds:
                 errors[split.test] = ((truth[split.test] - predictions) ** 2).sum(axis=1)
 
         in_slices(measure, len(folds.splits), 10**6)
-        weights = np.ones(len(errors)) if data.target.weights is None else data.target.weights
+        weights = data.target.relative_weights
         variance = weights @ ((truth - data.target.mean) ** 2).sum(axis=1) / len(errors)
         return errors * weights / variance, folds.units
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError
-from featsel_mlflow.screening.copies import near_copies
+from featsel_mlflow.screening.copies import near_duplicate_rows
 from featsel_mlflow.screening.resemblance import LEAST_ENTITIES, Neighbourhoods, Suspect
 from featsel_mlflow.screening.stricter_folds import Predict, StricterFolds
 from featsel_mlflow.tables.dataset import Dataset
@@ -95,7 +95,7 @@ def find_structure(
 def unnamed_groups(suspect: Suspect, data: Dataset, frame: pd.DataFrame) -> np.ndarray | None:
     """The groups of all rows, where no column stands for them alone."""
     if suspect.column is None:
-        return near_copies(data.table.values)
+        return near_duplicate_rows(data.table.values)
     return np.asarray(pd.factorize(frame[suspect.column].iloc[data.origins], use_na_sentinel=False)[0])
 
 
@@ -114,7 +114,7 @@ def _with_columns_set_aside(data: Dataset, frame: pd.DataFrame) -> Table:
 
 
 def _copies(data: Dataset) -> list[Suspect]:
-    ids = near_copies(data.table.values)
+    ids = near_duplicate_rows(data.table.values)
     return [] if ids is None else [Suspect("group", None, ids, np.zeros(data.table.width))]
 
 

@@ -1,1 +1,1 @@
-"""From a file or frame to screened columns, a target and folds."""
+"""A table's columns and their types, its target, and its folds."""

@@ -18,9 +18,7 @@ class Conventions(FileSettings):
     inherited: list[str] | None = None  # for a second table, the settings that only the first was given
     usual_decimal: str | None = "."  # for numbers that could be read either way
     day_first: bool | None = None
-    header: dict[str, str] = field(
-        default_factory=dict
-    )  # the names that were written with spaces around them
+    header: dict[str, str] = field(default_factory=dict)  # the names written with spaces around them
     lost_na: dict[str, int] = field(default_factory=dict)  # cells read as missing that could be a label
 
     @classmethod

@@ -1,7 +1,6 @@
-"""Rows by their content: an order and a sample that ignore the file's order, and true duplicates."""
+"""Rows by their content: an order and a fingerprint that ignore the file's order, and true duplicates."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from featsel_mlflow.tables.table import Table
-from featsel_mlflow.tables.target import Target
 
-RARE_ROWS = 100  # that a sample keeps of each class
 _CHUNK_CELLS = 4_000_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -56,36 +53,6 @@ def fingerprint(frame: pd.DataFrame, keys: np.ndarray) -> str:
     for name in sorted(frame.select_dtypes(["object", "string", "category"]).columns):
         digest.update(repr(sorted(frame[name].dropna().astype(str).unique())).encode())
     return digest.hexdigest()[:32]
-
-
-def sample_rows(keys: np.ndarray, target: Target | None, size: int) -> tuple[np.ndarray, Target | None]:
-    """About `size` rows with the lowest keys, and their target: each class's share, but rare ones in full.
-
-    A heavy row is likelier to be taken, and a light one that is taken stands for those left out
-    (priority sampling: Duffield, Lund and Thorup 2007).
-    """
-    weights = None if target is None else target.weights
-    if weights is not None:
-        keys = (np.argsort(np.argsort(keys, kind="stable")) + 0.5) / len(keys) / weights
-    classes = strata(target, len(keys))
-    order = np.lexsort([keys, classes])
-    _, starts, counts = np.unique(classes[order], return_index=True, return_counts=True)
-    quotas = np.minimum(counts, np.maximum(np.ceil(counts * size / len(keys)), RARE_ROWS)).astype(int)
-    rows = np.concatenate([order[at : at + quota] for at, quota in zip(starts, quotas, strict=True)])
-    if target is None or weights is None:
-        return rows, target and target.take(rows)
-    least = np.where(quotas < counts, 1 / keys[order[starts + np.minimum(quotas, counts - 1)]], 0)
-    return rows, replace(target.take(rows), weights=np.maximum(weights[rows], np.repeat(least, quotas)))
-
-
-def enough_rows(target: Target, size: int) -> int:
-    """More than `size`, if a sample of that many would have to overstate even the second commonest class."""
-    rows = len(target.values)
-    return int(max(size, RARE_ROWS * rows // np.sort(np.bincount(strata(target, rows).astype(int)))[-2:][0]))
-
-
-def strata(target: Target | None, count: int) -> np.ndarray:
-    return target.values if target and target.classify else np.zeros(count)
 
 
 def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:

@@ -103,17 +103,13 @@ class Target:
         if self.classes is None:
             if is_category(y.dtype):
                 raise InputError(f"The target {self.name!r} holds text in the second table.")
-            return replace(
-                self,
-                weights=None,
-                exposure=None,
-                values=np.where(np.isfinite(as_numbers(y)), as_numbers(y), np.nan),
-            )
+            numbers = as_numbers(y)
+            return Target(self.name, np.where(np.isfinite(numbers), numbers, np.nan), None)
         fold = _folding(self.classes.tolist())
         codes = pd.Index(map(fold, self.classes.tolist())).get_indexer(y.astype(object).map(fold))
         if strict and (new := y[(codes < 0) & y.notna() & ~y.isin(MISSING)].unique()).size:
             raise InputError(f"The second table has classes that the first lacks: {listed(new)}.")
-        return replace(self, weights=None, exposure=None, values=np.where(codes < 0, np.nan, codes))
+        return Target(self.name, np.where(codes < 0, np.nan, codes), self.classes)
 
     def _check(self) -> None:
         known = self.values[~np.isnan(self.values)]

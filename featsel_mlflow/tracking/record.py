@@ -14,13 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
 
-from featsel_mlflow.errors import InputError, counted
+from featsel_mlflow.errors import InputError
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.report import files, style, summary
+from featsel_mlflow.report import files, summary
 from featsel_mlflow.settings import SearchSettings, as_text
+from featsel_mlflow.tracking.children import as_errors, write_children
 from featsel_mlflow.tracking.description import as_markdown
 from featsel_mlflow.tracking.runs import ROLE
 from featsel_mlflow.tracking.view import is_choice
@@ -35,7 +34,7 @@ def write_record(
     """The list is on disk before any figure is drawn. Returns a line for each figure that failed."""
     files.write_tables(result, folder / "artifacts")
     search = result if isinstance(result, SearchResult) else None
-    children = _children(search, folder / "children") if search else []
+    children = write_children(search, folder / "children") if search else []
     types = {name: _column_type(dtype) for name, dtype in result.source.schema.dtypes.items()}
     parameters = result.settings | ({"folds_reason": search.adopted} if search and search.adopted else {})
     record = {
@@ -92,12 +91,6 @@ def _model_name(settings: dict[str, Any]) -> str:
     return "" if name == SearchSettings.model else name
 
 
-def _as_errors(result: SearchResult, scores: dict[str, float]) -> dict[str, float]:
-    """A negated error as a positive number, with its own name in place of the braces."""
-    scale = summary.Scale(result.metric)
-    return {key.format(scale.name): 0.0 - score for key, score in scores.items() if scale.sign < 0}
-
-
 def _metrics(result: Selection) -> dict[str, float]:
     metrics: dict[str, float] = {
         "n_features": len(result.features),
@@ -119,14 +112,14 @@ def _metrics(result: Selection) -> dict[str, float]:
             "baseline_{}": result.cv.baseline,
             "estimated_{}": result.estimate.score,
         }
-        metrics |= _as_errors(result, scores | ({"test_{}": result.test.chosen} if result.test else {}))
+        metrics |= as_errors(result.metric, scores | ({"test_{}": result.test.chosen} if result.test else {}))
     return {name: value for name, value in metrics.items() if math.isfinite(value)}
 
 
 def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
     """Metrics with steps, which the parent's page charts. A threshold's step is its percentage."""
     complete = result.trials[result.trials.state == "complete"]
-    sweep = complete[complete.role == "threshold"]
+    sweep = result.sweep[result.sweep.role == "threshold"]
     front = complete[complete.frontier]
     curves = {
         "score_by_threshold": (sweep.cv_score, 100 * sweep.threshold),
@@ -139,63 +132,6 @@ def _curves(result: SearchResult) -> list[tuple[str, float, int]]:
         for name, curve in curves.items()
         for value, step in zip(*curve, strict=True)
     ]
-
-
-def _children(result: SearchResult, folder: Path) -> list[dict[str, Any]]:
-    """As the view has them: all columns, the choice, the thresholds and the user's lists. Then the rest."""
-    trials, sweep = result.trials, result.sweep
-    baseline, thresholds = sweep[sweep.role == "baseline"], sweep[sweep.role == "threshold"]
-    others = trials[trials.frontier & ~trials.chosen & (trials.role != "baseline")].sort_values("n_features")
-    chosen, others = (each.assign(role="candidate") for each in (trials[trials.chosen], others))
-    children = []
-    for place, trial in enumerate(
-        pd.concat([baseline, chosen, thresholds, result.given, others]).itertuples()
-    ):
-        threshold = trial.threshold if trial.threshold < 1 or trial.role == "threshold" else None
-        ranker = trial.ranker if pd.notna(trial.ranker) else None
-        cut = {} if trial.role in ("given", "previous") else {"threshold": trial.threshold}
-        figures = {
-            "cv_score": trial.cv_score,
-            "n_features": int(trial.n_features),
-            "score_difference": trial.difference,
-            "score_difference_error": trial.difference_error,
-            **_as_errors(result, {"{}": trial.cv_score, "{}_difference": trial.difference}),
-        }
-        if trial.role in ("given", "previous"):
-            figures |= {
-                "difference_from_choice": trial.against_choice,
-                "difference_from_choice_error": trial.against_choice_error,
-            }
-        colour = _colour(trial, (place - 2) / max(1, len(thresholds) - 1))
-        children.append({
-            "name": _child_name(trial, threshold, ranker, bool(result.partial)),
-            "tags": {ROLE: trial.role, "mlflow.runColor": colour},
-            "parameters": cut | ({"ranker": ranker} if ranker else {}),
-            "metrics": cut | figures,
-        })  # fmt: skip
-        own = {"features": result.lists[trial.trial], "clusters": result.clusters_of(trial.trial)}
-        content = files.feature_list(result, threshold=threshold, ranker=ranker, **own)
-        files.write_json(folder / str(place) / "features.json", content)
-    return children
-
-
-def _child_name(trial: Any, threshold: float | None, ranker: str | None, partial: bool) -> str:
-    size = counted(trial.n_features, "feature")
-    cut = None if threshold is None else f"threshold {summary.threshold_text(threshold)}"
-    if trial.role in ("given", "previous"):
-        return f"{trial.label} · {size}"
-    if trial.role != "candidate":
-        return f"{cut or 'all columns'} · {size}"
-    kind = ("chosen so far (partial)" if partial else "chosen") if trial.chosen else "candidate"
-    return " · ".join(filter(None, [kind, size, cut, ranker]))
-
-
-def _colour(trial: Any, along: float) -> str:
-    if trial.role == "threshold":
-        return to_hex(colormaps["viridis"](0.2 + 0.7 * along))
-    if trial.role == "candidate":
-        return style.RED if trial.chosen else style.GREY
-    return style.INK if trial.role == "baseline" else style.ORANGE
 
 
 def _column_type(dtype: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from featsel_mlflow.report.summary import Scale
+from featsel_mlflow.report.formatting import Scale
 from featsel_mlflow.tracking.runs import ROLE
 from featsel_mlflow.tracking.store import Store
 

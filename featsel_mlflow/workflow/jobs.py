@@ -17,7 +17,7 @@ from featsel_mlflow.filters.partitioned.preparation import prepare_partitioned
 from featsel_mlflow.filters.selection import Selection
 from featsel_mlflow.given_lists import read_lists
 from featsel_mlflow.parallel import thread_limit
-from featsel_mlflow.report.summary import Scale
+from featsel_mlflow.report.formatting import Scale
 from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import FilterRun, SearchRun
 from featsel_mlflow.tracking.launcher import working_folder

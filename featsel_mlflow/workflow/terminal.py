@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from featsel_mlflow.errors import counted
-from featsel_mlflow.report import summary
+from featsel_mlflow.report.formatting import Scale, threshold_text
 from featsel_mlflow.tables.dataset import Dataset
 from featsel_mlflow.wrapper.trial import Trial
 
@@ -22,9 +22,9 @@ def describe(data: Dataset, cautions: list[str]) -> None:
         say(f"Warning: {line}")
 
 
-def show_trial(scale: summary.Scale, trial: Trial) -> None:
+def show_trial(scale: Scale, trial: Trial) -> None:
     threshold, ranker, _ = trial.recipe
-    steps = [] if threshold is None else [f"threshold {summary.threshold_text(threshold)}"]
+    steps = [] if threshold is None else [f"threshold {threshold_text(threshold)}"]
     steps += (
         [f"{trial.role} list {trial.label}" if trial.role == "given" else f"the {trial.role} list"]
         if trial.label

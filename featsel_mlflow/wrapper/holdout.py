@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
-from featsel_mlflow.screening.preparation import Given, names_a_column
+from featsel_mlflow.screening.preparation import Given
+from featsel_mlflow.screening.roles import names_a_column
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.columns import category_codes
 from featsel_mlflow.tables.conventions import Conventions

@@ -10,7 +10,8 @@ from featsel_mlflow.errors import InputError, listed
 from featsel_mlflow.filters import methods
 from featsel_mlflow.parallel import thread_limit, undisturbed
 from featsel_mlflow.screening.leaks import without_leaks
-from featsel_mlflow.screening.preparation import ROLES, Given, checked_frame, names_a_column, prepare
+from featsel_mlflow.screening.preparation import Given, checked_frame, prepare
+from featsel_mlflow.screening.roles import ROLES, names_a_column
 from featsel_mlflow.screening.structure import find_structure, unnamed_groups
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.statistics import ColumnStatistics

@@ -8,7 +8,8 @@ import numpy as np
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.folds import joined
-from featsel_mlflow.tables.rows import enough_rows, record_ids, sample_rows
+from featsel_mlflow.tables.rows import record_ids
+from featsel_mlflow.tables.sampling import enough_rows, sample_rows
 from featsel_mlflow.wrapper.models.fitting import Problem
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.objective import Objective

@@ -1,4 +1,4 @@
-"""Using logged lists: reducing a table to one, and comparing two."""
+"""`featsel apply`: a table, reduced to the columns of a logged list."""
 
 import os
 from dataclasses import fields, replace
@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from featsel_mlflow.errors import InputError, listed
 from featsel_mlflow.files.reading import read_written
 from featsel_mlflow.files.writing import is_text, write_table
-from featsel_mlflow.report.summary import Scale
 from featsel_mlflow.settings import FileSettings
 from featsel_mlflow.sources import local_copy
 from featsel_mlflow.tables.conventions import Conventions
@@ -71,37 +70,3 @@ def _from_text(
         if frame[name].dtype.kind in "fi" and (conventions.decimal or mark) == ",":
             texts[name] = pc.if_else(in_comma_style(text), with_points(text, ","), text)
     return pa.table(texts)
-
-
-def difference(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """What entered, what left, and what was only swapped for a column of its cluster."""
-    before, after = set(old["features"]), set(new["features"])
-    entered = [name for name in new["features"] if name not in before]
-    left, swapped = [], []
-    for name in (name for name in old["features"] if name not in after):
-        twin = next(
-            (other for other in entered if other in old["clusters"][name] or name in new["clusters"][other]),
-            None,
-        )
-        if twin is None:
-            left.append(name)
-        else:
-            entered.remove(twin)
-            swapped.append(f"{name} -> {twin}")
-    lines = [f"{len(before):,} -> {len(after):,} features, {len(before & after):,} in both"]
-    if old["cv_score"] is not None or new["cv_score"] is not None:
-        lines.append(f"Cross-validated, each on its own table: {_score(old)} -> {_score(new)}")
-    for title, mark, names in (
-        ("Entered", "+", entered),
-        ("Left", "-", left),
-        ("Swapped within a cluster", "~", swapped),
-    ):
-        lines += [f"{title}:", *(f"  {mark} {name}" for name in names)] if names else []
-    return lines
-
-
-def _score(selection: dict[str, Any]) -> str:
-    if selection["cv_score"] is None:
-        return "no score"
-    scale = Scale(selection["settings"]["metric"])
-    return f"{scale.name} {scale.text(selection['cv_score'])}"
