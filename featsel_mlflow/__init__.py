@@ -1,4 +1,10 @@
-"""Feature selection for tables: correlation clusters, mRMR and a search, tracked in MLflow."""
+"""Feature selection for tables: correlation clusters, mRMR and a search, tracked in MLflow.
+
+Start with `FeatureSearch`, which finds a short list of columns that predicts about as well as all of them.
+`CorrelationClustering`, `UnivariateFilter` and `MRMR` each apply one method, without a model.
+`log_search` saves a search in MLflow, and `load_features` reads its list back.
+`featsel_mlflow.plots` draws a search.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -42,7 +48,9 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from featsel_mlflow.settings import with_settings
+
+    return with_settings(getattr(import_module(f"{__name__}.{_HOMES[name]}"), name))
 
 
 def __dir__() -> list[str]:

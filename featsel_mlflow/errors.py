@@ -8,7 +8,24 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the fix, so it needs no traceback."""
+    """The table or a setting cannot be used. The message names the cause and the fix.
+
+    It is a `ValueError`. The command line prints its message without a traceback.
+
+    Attributes
+    ----------
+    args : tuple of str
+        The message, which `str(error)` also gives.
+
+    Examples
+    --------
+    >>> from featsel_mlflow import InputError, association_matrix
+    >>> try:
+    ...     association_matrix([[1, 2], [3, 4]], method="spearmen")
+    ... except InputError as error:
+    ...     print(error)
+    Bad value for method. There is no choice 'spearmen'. Did you mean 'spearman'?
+    """
 
 
 class ModelError(InputError):
@@ -24,7 +41,26 @@ class Stopped(Exception):
 
 
 class InputWarning(UserWarning):
-    """Input was usable, but in a way that the user should know about."""
+    """The input could be used, but there is something about it that you should know.
+
+    It is a `UserWarning`, so Python's warning filters can silence it or turn it into an error.
+
+    Attributes
+    ----------
+    args : tuple of str
+        The message, which `str(warning)` also gives.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from pathlib import Path
+    >>> from featsel_mlflow import InputWarning, read_table
+    >>> _ = Path("bare.csv").write_text("1.5,2.5\\n3.5,4.5\\n5.5,6.5\\n")
+    >>> with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+    ...     table = read_table("bare.csv")
+    >>> [each.category.__name__ for each in caught]  # the file has no header
+    ['InputWarning']
+    """
 
 
 def without_credentials(text: str) -> str:

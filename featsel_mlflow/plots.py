@@ -1,4 +1,8 @@
-"""The figures of a run. Each takes a fitted `FeatureSearch` and returns a Matplotlib `Figure`."""
+"""The figures of a search.
+
+Each function takes a fitted `FeatureSearch` and returns a Matplotlib `Figure`. A notebook shows the figure,
+and its `savefig` writes it to a file. None of them uses or changes pyplot's state.
+"""
 
 from featsel_mlflow.report.importance_plots import importances, threshold_importances
 from featsel_mlflow.report.score_plots import frontier, history, thresholds

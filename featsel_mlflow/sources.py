@@ -27,7 +27,36 @@ def read_table(
     missing: str | Sequence[object] | None = None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """The frame that a run would see, from CSV, TSV, Parquet, Feather or Excel."""
+    """Read a table exactly as `featsel run` reads it.
+
+    The separator, the header and each column's type are worked out from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV, TSV, Parquet, Feather or Excel file, a Parquet or Delta folder, a web address, or a URI that
+        MLflow can download, such as `runs:/` or `s3://`. A text file may be compressed.
+    {encoding}
+    {sheet}
+    {missing}
+    {decimal}
+
+    Returns
+    -------
+    table : DataFrame
+        The table, with text turned into numbers and dates where it holds them.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from featsel_mlflow import read_table
+    >>> _ = Path("prices.csv").write_text("item;price\\ntea;2,50\\ncake;?\\nmilk;1,25\\n")
+    >>> read_table("prices.csv")
+       item  price
+    0   tea   2.50
+    1  cake    NaN
+    2  milk   1.25
+    """
     return read(path, checked(FileSettings(encoding=encoding, sheet=sheet, missing=missing, decimal=decimal)))
 
 

@@ -20,7 +20,28 @@ class Selector(SelectorMixin, BaseEstimator):
     support_: np.ndarray
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns. With `set_output`, a frame keeps its column types."""
+        """Reduce a table to the chosen columns.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            A table with the same columns as in `fit`, in the same order.
+
+        Returns
+        -------
+        reduced : array or DataFrame of shape (n_rows, n_chosen)
+            An array by default. After `set_output(transform="pandas")` it is a frame, and each column
+            keeps its type.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsel_mlflow import MRMR
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> selector = MRMR(k=2).set_output(transform="pandas").fit(X, y)
+        >>> list(selector.transform(X).columns)
+        ['bmi', 's3']
+        """
         check_is_fitted(self)
         if not hasattr(X, "columns"):
             X = check_array(X, dtype=None, ensure_all_finite=False, accept_sparse="csr")

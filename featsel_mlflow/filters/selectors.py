@@ -27,8 +27,33 @@ from featsel_mlflow.tables.types import typed_frame
 
 
 def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
-    """Signed correlation for numeric pairs, η for a number and a category, V for two categories."""
-    method = parsed("method", method, settings.one_of(*settings.CORRELATIONS))
+    """Measure how strongly each pair of columns is related, whether they hold numbers or categories.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_rows, n_columns)
+        The table: a pandas frame, a Polars frame or an array. It may hold text, dates and missing values.
+    method : {"spearman", "pearson"}, default="spearman"
+        Spearman correlates the ranks of two numeric columns, and Pearson their values.
+
+    Returns
+    -------
+    matrix : DataFrame of shape (n_columns, n_columns)
+        For two numeric columns, their correlation, from -1 to 1. For a number and a category, the
+        correlation ratio η, and for two categories Cramér's V, both from 0 to 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import association_matrix
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> association_matrix(X[["s1", "s2", "s3"]]).round(2)
+          s1    s2    s3
+    s1  1.00  0.88  0.02
+    s2  0.88  1.00 -0.20
+    s3  0.02 -0.20  1.00
+    """
+    method = _correlation(method)
     frame = as_frame(X)
     limits.check_memory(3 * 8 * frame.shape[1] ** 2, "The whole matrix")
     table = Table.from_frame(typed_frame(frame, as_given=True))
@@ -40,13 +65,13 @@ def association_matrix(X: Any, method: str = "spearman") -> pd.DataFrame:
 
 class _Filter(Selector):
     def _measure(
-        self, X: Any, y: Any, bias_correction: bool = True
+        self, X: Any, y: Any, criterion: str | None = None
     ) -> tuple[ColumnStatistics, np.ndarray, FilterSettings]:
         """The statistics on the rows with a target, the forced columns and the checked settings."""
         given = self.get_params()
         shared = ("task", "seed", "threshold", "n_clusters", "representative", "above", "percentile")
         checked = settings.checked(FilterSettings(**{name: given[name] for name in shared if name in given}))
-        frame, y = self._read(X, y)
+        frame, y = self._read(X, None if criterion in methods.WITHOUT_TARGET else y)
         table = Table.from_frame(typed_frame(frame, as_given=True))
         target = None if y is None else Target.from_series(y, checked.task)
         if target is not None and np.isnan(target.values).any():
@@ -55,16 +80,50 @@ class _Filter(Selector):
         forced = np.empty(0, int)
         if given["keep"] is not None:
             forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
-        corrected = parsed("bias_correction", bias_correction, settings.flag)
+        corrected = parsed("bias_correction", given.get("bias_correction", True), settings.flag)
+        if criterion:
+            methods.check_method(criterion, table, target is not None)
         return ColumnStatistics(table, target, corrected, checked.seed), forced, checked
 
 
 class CorrelationClustering(_Filter):
-    """Keeps one column of each cluster in which every pair has |correlation| ≥ `threshold`.
+    """Group the columns that are strongly correlated, and keep one column of each group.
 
-    `n_clusters` cuts the tree into that many instead. `representative` is "relevance" (the default
-    with a target), "centrality" (without one), "fewest_missing" or "first". Fitted attributes:
-    `clusters_`, lists of names, and `representatives_`, a name for each column.
+    No model is fitted, and the target is optional.
+
+    Parameters
+    ----------
+    {threshold}
+    method : {"spearman", "pearson"}, default="spearman"
+        Spearman correlates the ranks of two numeric columns, and Pearson their values.
+    {representative}
+    {n_clusters}
+    {keep}
+    {task}
+
+    Attributes
+    ----------
+    clusters_ : list of list of str
+        The names in each cluster. A column that is like no other is a cluster of one.
+    representatives_ : Series
+        For each column, the name of the column that was kept from its cluster.
+    support_ : ndarray of bool
+        True for each column that is kept. `get_feature_names_out()` gives their names.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any. The other attributes call unnamed columns x0, x1 and so on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import CorrelationClustering
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = CorrelationClustering(threshold=0.75).fit(X, y)
+    >>> [cluster for cluster in selector.clusters_ if len(cluster) > 1]
+    [['s1', 's2'], ['s3', 's4']]
+    >>> selector.get_feature_names_out().tolist()
+    ['age', 'sex', 'bmi', 'bp', 's1', 's4', 's5', 's6']
     """
 
     def __init__(
@@ -85,7 +144,29 @@ class CorrelationClustering(_Filter):
         self.task = task
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        method = parsed("method", self.method, settings.one_of(*settings.CORRELATIONS))
+        """Find the clusters, and choose the column to keep from each.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The table: a pandas frame, a Polars frame or an array. It may hold text, dates and gaps.
+        y : array-like of shape (n_rows,), default=None
+            The target, matched to `X` by position. Only `representative="relevance"` uses it.
+
+        Returns
+        -------
+        self : CorrelationClustering
+            The fitted selector.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsel_mlflow import CorrelationClustering
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> len(CorrelationClustering(n_clusters=4).fit(X).clusters_)
+        4
+        """
+        method = _correlation(self.method)
         statistics, forced, checked = self._measure(
             X, y if self.representative in (None, "relevance") else None
         )
@@ -102,10 +183,50 @@ class CorrelationClustering(_Filter):
 
 
 class UnivariateFilter(_Filter):
-    """Scores each column alone (`scores_`), and keeps those that pass every cut that is given.
+    """Score each column on its own, and keep the best.
 
-    The cuts are the best `k`, scores `above` a number or "mean", and the top `percentile`.
-    With none of them, the best ten are kept.
+    Say how many to keep with `k`, `above` or `percentile`. If you give several, a column must pass
+    them all, and if you give none, the best ten are kept. Two copies of a good column are both kept;
+    `MRMR` avoids that.
+
+    Parameters
+    ----------
+    criterion : str, default="mutual_information"
+        The score. "mutual_information" and "knn_mutual_information" find a relation of any shape with
+        the target. "pearson" and "spearman" are absolute correlations with it, and "f" and "chi2" are
+        test statistics. "variance" and "variation" (standard deviation over mean) need no target.
+    k : int or "all", default=None
+        Keep at most this many columns, counting those in `keep`.
+    {above}
+    {percentile}
+    bias_correction : bool, default=True
+        Subtract the mutual information that unrelated columns show by chance, which would favour
+        columns with many distinct values.
+    {keep}
+    {task}
+    {seed}
+
+    Attributes
+    ----------
+    scores_ : Series
+        The score of every column, by name. Higher is better.
+    support_ : ndarray of bool
+        True for each column that is kept. `get_feature_names_out()` gives their names.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any. The other attributes call unnamed columns x0, x1 and so on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import UnivariateFilter
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = UnivariateFilter("spearman", k=3).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
+    ['bmi', 's4', 's5']
+    >>> selector.scores_.nlargest(3).round(2).to_dict()
+    {'s5': 0.59, 'bmi': 0.56, 's4': 0.45}
     """
 
     def __init__(
@@ -130,11 +251,31 @@ class UnivariateFilter(_Filter):
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Score the columns, and choose the best.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The table: a pandas frame, a Polars frame or an array. It may hold text, dates and gaps.
+        y : array-like of shape (n_rows,), default=None
+            The target, matched to `X` by position. "variance" and "variation" do not need it.
+
+        Returns
+        -------
+        self : UnivariateFilter
+            The fitted selector.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsel_mlflow import UnivariateFilter
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> UnivariateFilter("f", percentile=20).fit(X, y).get_feature_names_out().tolist()
+        ['bmi', 's5']
+        """
         name = methods.method_name(self.criterion, list(methods.SCORES), "criterion")
         k = parsed("k", self.k, settings.word_or("all", np.iinfo(int).max, settings.positive_count))
-        y = None if name in methods.WITHOUT_TARGET else y
-        statistics, forced, checked = self._measure(X, y, self.bias_correction)
-        methods.check_method(name, statistics.table, statistics.has_target)
+        statistics, forced, checked = self._measure(X, y, name)
         cuts = Cuts(k, checked.above, checked.percentile)
         chosen = methods.pick(methods.METHODS[name], statistics, statistics.everything, forced, cuts)
         self.scores_ = pd.Series(
@@ -145,11 +286,56 @@ class UnivariateFilter(_Filter):
 
 
 class MRMR(_Filter):
-    """Picks `k` columns one by one, weighing relevance against redundancy with those picked.
+    """Pick columns that say much about the target and little about each other.
 
-    `ranking_` has each pick's relevance, redundancy and score. `bias_correction=False` gives the
-    textbook method. `relevance(X, y)` and `redundancy(X, column)` replace a part of a difference or
-    quotient criterion: each gets a frame and a series, and returns one number for each column.
+    This is minimum redundancy, maximum relevance. The first pick is the column most related to the
+    target. Each later pick weighs that relevance against its overlap with the columns already picked.
+
+    Parameters
+    ----------
+    k : int, default=10
+        How many columns to pick, counting those in `keep`.
+    criterion : str, default="mid"
+        How to weigh relevance against redundancy. "mid" subtracts one from the other and "miq" divides,
+        both using mutual information. "fcd" and "fcq" do the same with the F statistic and correlation,
+        which suits linear models. "jmi", "jmim" and "cmim" also find columns that matter in pairs.
+        "mimr" needs no target. The manual's page on methods has the rest.
+    bias_correction : bool, default=True
+        Subtract the mutual information that unrelated columns show by chance, which would favour
+        columns with many distinct values. False gives the method exactly as it was published.
+    relevance : callable, default=None
+        Your own measure of relevance, for a criterion that subtracts or divides. `relevance(X, y)` gets
+        a frame of numbers and a series, and returns one number for each column.
+    redundancy : callable, default=None
+        Your own measure of redundancy, in the same way. `redundancy(X, pick)` gets the latest pick as
+        its series.
+    {keep}
+    {task}
+    {seed}
+
+    Attributes
+    ----------
+    ranking_ : DataFrame
+        The picks in order: each `feature`, with the `relevance`, `redundancy` and `score` that it had
+        when it was picked.
+    support_ : ndarray of bool
+        True for each column that is kept. `get_feature_names_out()` gives their names.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any. The other attributes call unnamed columns x0, x1 and so on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from featsel_mlflow import MRMR
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = MRMR(k=3).fit(X, y)
+    >>> selector.ranking_.round(2)
+      feature  relevance  redundancy  score
+    0     bmi       0.30        0.00   0.30
+    1      s3       0.17        0.10   0.07
+    2      s5       0.28        0.18   0.10
     """
 
     def __init__(
@@ -174,11 +360,31 @@ class MRMR(_Filter):
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Pick the columns.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The table: a pandas frame, a Polars frame or an array. It may hold text, dates and gaps.
+        y : array-like of shape (n_rows,), default=None
+            The target, matched to `X` by position. Only "mimr" does not need it.
+
+        Returns
+        -------
+        self : MRMR
+            The fitted selector.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from featsel_mlflow import MRMR
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> MRMR(k=3, keep="age").fit(X, y).ranking_.feature.tolist()
+        ['age', 's5', 'bmi']
+        """
         name = methods.method_name(self.criterion, list(methods.SEARCHES), "criterion")
         k = parsed("k", self.k or 0, settings.positive_count)
-        y = None if name in methods.WITHOUT_TARGET else y
-        statistics, forced, _ = self._measure(X, y, self.bias_correction)
-        methods.check_method(name, statistics.table, statistics.has_target)
+        statistics, forced, _ = self._measure(X, y, name)
         method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
         ranking = methods.pick(method, statistics, statistics.everything, forced, Cuts(k))
         if ranking.note:
@@ -210,6 +416,10 @@ class MRMR(_Filter):
                 )[columns],
             )
         return partial(greedy, criterion)
+
+
+def _correlation(method: str) -> str:
+    return str(parsed("method", method, settings.one_of(*settings.CORRELATIONS)))
 
 
 def _call(

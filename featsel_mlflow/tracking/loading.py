@@ -20,7 +20,7 @@ from featsel_mlflow.tracking.runs import PARENT, RESUMED_BY, ROLE, STATUS, child
 from featsel_mlflow.tracking.store import Store, open_store
 
 READABLE_FORMATS = (1,)
-LATEST = "latest"
+LATEST = (None, "latest")
 
 
 def load_features(
@@ -32,13 +32,40 @@ def load_features(
     allow_partial: bool = False,
     tracking_uri: str | None = None,
 ) -> list[str]:
-    """The columns that a run chose.
+    """Load the list of columns that a logged run chose.
 
-    `run` is the id of a parent or child run, `runs:/ID`, or `models:/name@alias` or
-    `models:/name/version`. Without it, this is your own newest selection, in the active experiment
-    if one is set. With `experiment`, it is anyone's latest finished one there.
-    `threshold` gives that threshold's list instead of the chosen one, and `size` the best
-    of at most that many columns.
+    Parameters
+    ----------
+    run : str, default=None
+        A run's id or its first characters, `runs:/ID`, or a registered list as `models:/name@alias` or
+        `models:/name/version`. A child run gives its own list. By default it is your own newest
+        selection, in the active experiment if one is set.
+    threshold : float, default=None
+        Instead of the chosen list, load the one that clustering alone gave at this threshold. It must be
+        one of the search's `thresholds`.
+    size : int, default=None
+        Instead of the chosen list, load the best-scoring one with at most this many columns.
+    experiment : str, default=None
+        Instead of naming a run, take the latest finished selection in this experiment, whoever ran it.
+    allow_partial : bool, default=False
+        Accept the best list so far of a run that stopped early. Otherwise such a run is an error.
+    tracking_uri : str, default=None
+        The MLflow store to read. By default it is the one that MLflow is set to use.
+
+    Returns
+    -------
+    features : list of str
+        The names, in the order of the table that they were chosen from.
+
+    Examples
+    --------
+    This loads the run that the example of `log_search` logs.
+
+    >>> from featsel_mlflow import load_features
+    >>> load_features("models:/demo-columns@best")
+    ['x0', 'x1']
+    >>> load_features(experiment="demo", size=1)
+    ['x1']
     """
     return _names(load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial, size))
 
@@ -52,7 +79,32 @@ def use_features(
     allow_partial: bool = False,
     tracking_uri: str | None = None,
 ) -> list[str]:
-    """`load_features`, and a record in the active training run of which selection it used."""
+    """Load a list as `load_features` does, and record in the active MLflow run that it was used.
+
+    Call it inside your training run. That run gets the tag `featsel.selection`, which is the id of the
+    run that chose the list, and a copy of the list as the artifact `featsel/features.json`.
+
+    Parameters
+    ----------
+    run, threshold, size, experiment, allow_partial, tracking_uri
+        Which list to load, and from where. See `load_features`.
+
+    Returns
+    -------
+    features : list of str
+        The names, in the order of the table that they were chosen from.
+
+    Examples
+    --------
+    This loads the run that the example of `log_search` logs.
+
+    >>> import mlflow
+    >>> from featsel_mlflow import use_features
+    >>> with mlflow.start_run():
+    ...     features = use_features("models:/demo-columns@best")
+    >>> features
+    ['x0', 'x1']
+    """
     if mlflow.active_run() is None:
         raise InputError("use_features needs an active run. Call it inside `with mlflow.start_run():`.")
     selection = load_selection(open_store(tracking_uri), run, threshold, experiment, allow_partial, size)
@@ -103,14 +155,14 @@ def load_selection(
     if size is not None:
         content.pop("confirmed", None)
         content |= _of_size(store, run, parsed("size", size, positive_count))
-    if reference in (None, LATEST):
+    if reference in LATEST:
         purpose = "with no target" if content["target"] is None else f"for the target {content['target']!r}"
         print(
             f"Loaded {counted(len(content['features']), 'column')} {purpose}, from run {run.info.run_id}.",
             file=sys.stderr,
         )
-    if reference in (None, LATEST) and content["target"] is None:
-        warn(f"The latest run, {run.info.run_id}, was given no target, so its list may hold yours.")
+        if content["target"] is None:
+            warn(f"The latest run, {run.info.run_id}, was given no target, so its list may hold yours.")
     return {"cv_score": run.data.metrics.get("cv_score")} | content | {"run_id": run.info.run_id}
 
 
@@ -163,7 +215,7 @@ def _read_json(store: Store, run_id: str, name: str) -> dict[str, Any]:
 
 def find_run(store: Store, reference: str | None, experiment: str | None = None) -> Run:
     """A run that was resumed stands for the run that continued it."""
-    if reference in (None, LATEST):
+    if reference in LATEST:
         with store.asking_for("the latest run"):
             return own_latest(store) if experiment is None else latest_finished(store, experiment)
     if experiment is not None:

@@ -22,9 +22,33 @@ from featsel_mlflow.workflow.workspace import whole_id, workspace
 def log_search(
     search: Any, *, run_name: str | None = None, experiment: str | None = None, register: str | None = None
 ) -> str:
-    """Log a fitted `FeatureSearch` as `featsel run` would, under the active run if there is one.
+    """Log a fitted search to MLflow, with the list, scores, figures and report that `featsel run` logs.
 
-    Returns the id of the new run.
+    The search gets a new run. If a run is active, the new one is nested under it.
+
+    Parameters
+    ----------
+    search : FeatureSearch
+        A fitted search.
+    run_name : str, default=None
+        The run's name. By default it is made from the target and the size of the list.
+    {experiment}
+    {register}
+
+    Returns
+    -------
+    run_id : str
+        The id of the new run, which `load_features` takes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from featsel_mlflow import FeatureSearch, load_features, log_search
+    >>> X, y = make_regression(200, 8, n_informative=2, noise=20, shuffle=False, random_state=0)
+    >>> search = FeatureSearch(model="linear").fit(X, y)
+    >>> run_id = log_search(search, experiment="demo", register="demo-columns@best")
+    >>> load_features(run_id)
+    ['x0', 'x1']
     """
     check_is_fitted(search)
     settings = checked(RunSettings(register=register, experiment=experiment))
