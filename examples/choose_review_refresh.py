@@ -7,7 +7,7 @@ from featsel_mlflow import FeatureSearch, log_search
 
 
 def customers(seed, app_matters=False):
-    """Made up. Tenure, price and complaints decide who leaves, and later the app does too."""
+    """Synthetic data. Who leaves depends on tenure, price, complaints and, if `app_matters`, the app."""
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(
         rng.normal(size=(2000, 6)), columns=["tenure", "price", "complaints", "app", "age", "visits"]
@@ -16,8 +16,11 @@ def customers(seed, app_matters=False):
     return table.assign(left=risk + 0.7 * rng.normal(size=2000) > 0.5)
 
 
+# Choose a list, and score one that was made by hand on the same folds.
 january = FeatureSearch(target="left", compare={"by hand": ["tenure", "age", "visits"]}).fit(customers(1))
 print(january.summary(), "\n")
+
+# Review: the evidence for each kept column, and the reason why another was dropped.
 print(
     january.decisions_.query("kept")[
         ["feature", "confirmed", "score_lost", "score_lost_low", "score_lost_high"]
@@ -26,7 +29,10 @@ print(
 print("app:", january.decisions_.set_index("feature").reason["app"], "\n")
 in_use = log_search(january)
 
+# Refresh. In February nothing has changed, so the list stays.
 # From a shell: featsel run february.csv --target left --previous RUN
 print(FeatureSearch(target="left", previous=in_use).fit(customers(2)).summary(), "\n")
+
+# In March prices have risen and the app matters, so the summary warns of drift, and `app` is added.
 march = customers(3, app_matters=True).eval("price = price + 1")
 print(FeatureSearch(target="left", previous=in_use).fit(march).summary())

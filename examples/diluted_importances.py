@@ -1,4 +1,8 @@
-"""Five near-copies of the strongest signal each look weaker than a lone column, until clustered."""
+"""Correlated columns share their importance, so each of them looks weak.
+
+Income matters more than age here, but it comes as five almost identical columns. Each looks less
+important than age, until clustering keeps only one of them.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,7 @@
-"""From a file of motor policies to a model of claims per year."""
+"""From a file of motor policies to a model of claims per year.
+
+`exposure` allows for how long each policy ran, and `blocks` keeps the one-hot regions together.
+"""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +15,7 @@ from featsel_mlflow import FeatureSearch, model_input, read_table
 
 
 def policies(rows, seed):
-    """Made up. A policy that starts late in the year has fewer claims, but is no safer."""
+    """Synthetic data. A policy that starts late in the year has less time for claims, but is not safer."""
     rng = np.random.default_rng(seed)
     region, start = rng.integers(0, 8, rows), rng.integers(1, 13, rows)
     table = pd.DataFrame({"driver_age": rng.integers(18, 80, rows), "power": rng.gamma(9, 10, rows).round()})

@@ -18,7 +18,7 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_sta
 run_id = log_search(FeatureSearch().fit(X_train, y_train))
 
 with mlflow.start_run(run_name="training"):
-    features = use_features(run_id)  # load_features, and a note of it in this run
+    features = use_features(run_id)  # like load_features, but also records the list in this run
     model = HistGradientBoostingClassifier().fit(X_train[features], y_train)
     auc = roc_auc_score(y_test, model.predict_proba(X_test[features])[:, 1])
     mlflow.log_metric("test_auc", auc)

@@ -14,6 +14,7 @@ import featsel_mlflow
 from featsel_mlflow.settings import FilterRun, SearchRun, as_text
 from featsel_mlflow.wrapper.rankers import RANKERS
 from tests.support.commands import ROOT
+from tests.support.tables import planted
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -49,10 +50,17 @@ def test_the_manual_names_every_method_and_public_name():
     assert [name for name in featsel_mlflow.__all__ if f"`{name}" not in text("docs/api.md")] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +72,9 @@ def test_documented_commands_and_snippets_run(page, project):
     """Blocks marked `sh` and `python` run in order. Those that install are in test_installs.py."""
     table = (project.folder / "table.csv").read_text()
     (project.folder / "churn.csv").write_text(table.replace(",y\n", ",Churn\n"))
+    for seed, name in enumerate(["houses.csv", "new_houses.csv"]):  # small stand-ins for the Ames sales
+        houses = planted(150, seed, classify=False, noise=0).rename(columns={"y": "price"})
+        houses.to_csv(project.folder / name, index=False)
     for line in "".join(blocks(page, "sh")).splitlines():
         project.run(*(ROOT if word == "." else word for word in shlex.split(line, comments=True)))
     project.run(sys.executable, "-c", "\n".join(blocks(page, "python")))
