@@ -79,7 +79,8 @@ class Body:
         mark, width = self._delimiter, self._width
         rows = [row for row in misfits if row.text.strip(f' \t"\x1a{mark}')]
         if comments := [row for row in rows if is_comment([row.text])]:
-            warn(f"Left out {counted(len(comments), 'comment')}, from line {self._line(comments[0]):,}.")
+            first = self._line(comments[0])
+            warn(f"Left out {counted(len(comments), 'comment')}, the first on line {first:,}.")
             rows = [row for row in rows if not is_comment([row.text])]
         short = [row for row in rows if row.actual_columns < width]
         lines = {row.number - 1: row.text + mark * (width - row.actual_columns) + "\n" for row in short}
@@ -97,8 +98,8 @@ class Body:
             )
         if short:
             warn(
-                f"{counted(len(short), 'line')} ended early, first line {self._line(short[0]):,}. "
-                "The absent cells are missing."
+                f"{counted(len(short), 'line')} ended early, starting with line {self._line(short[0]):,}. "
+                "The absent cells are read as missing."
             )
         return lines
 
@@ -131,7 +132,7 @@ class Body:
         if suspects and 2 * len(suspects) >= len(spanning):  # and not just some of many texts
             if max(spanning.values()) * (self._width - 1) >= 6:
                 raise _unclosed(max(suspects, key=spanning.__getitem__))
-            warn(f"A quoted cell on line {suspects[0]:,} seems to hold rows. Is a quote left open?")
+            warn(f"A quoted cell on line {suspects[0]:,} seems to hold whole rows. Is a quote left open?")
 
     def _rows_within(self, cell: str) -> int:
         lines, marks = [line for line in cell.splitlines() if line.strip()], self._width - 1

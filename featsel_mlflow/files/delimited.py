@@ -33,7 +33,9 @@ def text_cells(content: bytes) -> Cells:
         and not names[0]
         and not all(NUMBER.fullmatch(row[0]) for row in rows[first:] if row)
     ):
-        raise InputError("Its columns are aligned by spaces, but a cell seems to hold one. Save it as CSV")
+        raise InputError(
+            "Its columns are aligned by spaces, but a cell seems to hold a space. Save it as CSV"
+        )
     skipped = ends[first - 1] if first else 0
     if names and delimiter != " ":  # as they were written, spaces and all
         written = next(csv.reader(lines[ends[first - 2] if first > 1 else 0 : skipped], delimiter=delimiter))

@@ -68,4 +68,6 @@ def _only_member(packed: IO[bytes]) -> IO[bytes]:
     try:
         return archive.open(names[0])
     except RuntimeError as error:
-        raise InputError("It is encrypted, or packed in a way that Python lacks. Unpack it first") from error
+        raise InputError(
+            "It is encrypted, or compressed in a way that Python cannot read. Unpack it first"
+        ) from error

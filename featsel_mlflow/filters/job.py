@@ -119,8 +119,8 @@ def _rank(job: Filtering, criterion: str, columns: np.ndarray) -> Ranking:
     cuts = _cuts(job.settings)
     if criterion in methods.SEARCHES and cuts.by_value and len(columns) > MOST_PICKS:
         raise InputError(
-            f"above and percentile would make {criterion} pick all {len(columns):,} columns, and the limit "
-            f"is {MOST_PICKS}. Use max_features instead."
+            f"To cut with above or percentile, {criterion} would have to rank all {len(columns):,} columns, "
+            f"and the limit is {MOST_PICKS}. Use max_features instead."
         )
     ranking = methods.pick(methods.METHODS[criterion], job.statistics, columns, job.data.forced, cuts)
     if not len(ranking.columns):
@@ -152,7 +152,10 @@ def _notes(job: Filtering, criterion: str | None, ranking: Ranking | None) -> li
     notes, settings = list(job.data.source.notes), job.settings
     if settings.threshold is not None or settings.n_clusters:
         rule = settings.representative or clustering.default_rule(job.statistics)
-        ties = " In a tie, fewer gaps win, and then the alphabet." * (rule != "first")
+        ties = (
+            " A tie goes to the column with fewer missing values, and then to the name that sorts first."
+            * (rule != "first")
+        )
         notes.append(
             f"Each cluster keeps the column that {clustering.RULES[rule]} (representative={rule}).{ties}"
         )

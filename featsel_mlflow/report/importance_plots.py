@@ -65,8 +65,8 @@ def importances(result: SearchResult) -> Figure:
             if at == 0:
                 style.write_rows(axes, [f"{text}  [{row}]" for row, text in enumerate(texts, 1)])
     note = (
-        "Orange: it stands for a cluster at this threshold. Black tick: its value with all columns, so a bar "
-        "past the tick has gained credit.\n→ [3]: the column in row [3] stands for it here."
+        "Orange: the column represents a cluster at this threshold. Black tick: its importance with all "
+        "columns.\n→ [3]: at this threshold, the column in row [3] replaces it."
     )
     figure.text(0.2 / (left + 8.5), 1 - 0.1 / total, note, color=style.FAINT, va="top", size=8.5)
     return figure
@@ -101,7 +101,7 @@ def threshold_importances(result: SearchResult, threshold: float) -> Figure:
 
 @style.styled
 def chosen_importances(result: SearchResult) -> Figure:
-    return _small_bars(result, result.kept, "The choice")
+    return _small_bars(result, result.kept, "Chosen list")
 
 
 @style.logged(

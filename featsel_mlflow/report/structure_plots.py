@@ -82,7 +82,9 @@ def dendrogram(result: Selection, threshold: float | None = None, labels: bool =
     axes.set_title(title)
     style.write_rows(axes, texts, kept[shown])
     unused = threshold is None and result.threshold is None
-    note = "Kept columns are bold." + (" The list uses no cut; this one is for reference." if unused else "")
+    note = "Kept columns are bold." + (
+        " The list was chosen without clustering, so this cut is only an example." if unused else ""
+    )
     figure.text(0.3 / (left + 5.3), 1 - 0.22 / (height + 1.25), note, color=style.FAINT)
     return figure
 
@@ -280,7 +282,7 @@ def _draw_outline(axes: Axes, structure: Structure, clusters: np.ndarray, cut: f
     for part, size in zip(parts, sizes[largest], strict=True):
         texts += [f"{size:,}" if at == len(part) // 2 else "" for at in range(len(part))]
     style.write_rows(axes, texts)
-    axes.set_xlabel(f"the {counted(len(largest), 'largest cluster')}, thinned, with sizes")
+    axes.set_xlabel(f"a sample from the {counted(len(largest), 'largest cluster')}")
 
 
 def _draw_tree(

@@ -32,19 +32,20 @@ def cautions(result: Selection) -> list[str]:
     if isinstance(result, SearchResult):
         if not result.beats_chance:
             lines.append(
-                f"Nothing beats chance: the interval reaches {Scale(result.metric).text(result.chance)}, "
-                "the score of using no column at all. Do not read meaning into this list."
+                "Nothing beats chance: the interval of the expected score reaches "
+                f"{Scale(result.metric).text(result.chance)}, which is the score with no column at all. "
+                "Do not read meaning into this list."
             )
         if result.ranker is None and result.threshold is None and not (result.partial or result.refresh):
-            lines.append("No shorter list matches all columns, so every usable column is kept.")
+            lines.append("No shorter list scores as well as all columns, so every usable column is kept.")
         if not result.safe:
             lines.append(
                 "No list within max_features comes close to all columns. This is the best one tried."
             )
         if result.test and result.contradicted:
             lines.append(
-                "test_data contradicts this choice: there the list scores {}, and all columns {}. Find "
-                "out how its rows differ before you drop the other columns.".format(
+                "test_data contradicts this choice: there the list scores {}, and all columns score {}. "
+                "Find out how its rows differ before you drop the other columns.".format(
                     *map(Scale(result.metric).text, result.test)
                 )
             )
@@ -60,8 +61,9 @@ def notes(result: Selection) -> list[str]:
         scale, (columns, score) = Scale(result.metric), result.reliance
         them = "it" if len(columns) == 1 else "them"
         lines.append(
-            f"Most of the score rests on {listed(columns)}: without {them} it is {scale.text(score)}, where "
-            f"chance is {scale.text(result.chance)}. Drop whatever is not yet known when you predict."
+            f"Most of the score rests on {listed(columns)}: without {them} the score is {scale.text(score)}, "
+            f"and chance is {scale.text(result.chance)}. Drop any column that is not yet known when you "
+            "predict."
         )
     if result.refresh:
         return lines
@@ -74,8 +76,8 @@ def notes(result: Selection) -> list[str]:
         )
     if result.cluster_stability < UNSTABLE:
         lines.append(
-            f"The folds often chose other columns (stability {result.cluster_stability:.2f}), so this list "
-            "is one of many that would do."
+            f"The folds often chose other columns (stability {result.cluster_stability:.2f}), so many "
+            "other lists would score about as well."
         )
     return lines
 
@@ -104,7 +106,9 @@ def verdict(result: Selection) -> list[str]:
         )
         lines.append(f"Expect {scale.text(estimate.score)} on new rows (95% interval {low} to {high}).")
         if result.test:
-            lines[-1] += " On test_data: {}, against {}.".format(*map(scale.text, result.test))
+            lines[-1] += " On test_data the list scores {}, and all columns score {}.".format(
+                *map(scale.text, result.test)
+            )
         lines += [_confirmed(result), *_refreshed(result, scale), *_compared(result, scale)]
     return lines
 
@@ -122,9 +126,10 @@ def _refreshed(result: SearchResult, scale: Scale) -> list[str]:
     if not (refresh := result.refresh):
         return []
     before, best = map(scale.text, (refresh.previous_score, refresh.best_score))
-    scores = f"{'what is left of it' if refresh.lost else 'it'} scores {before}, and a new search {best}"
+    subject = "what is left of it" if refresh.lost else "it"
+    scores = f"{subject} scores {before}, and the best new list scores {best}"
     if not refresh.entered and not refresh.left:
-        return [f"The previous list stays: {scores}, which does not clearly beat it."]
+        return [f"The previous list stays: {scores}, which is not clearly better."]
     what = "is clearly beaten" if refresh.beaten else "is not clearly beaten, but has to change"
     changes = [
         f"Entered: {listed(refresh.entered, 20) or 'none'}.",
@@ -140,7 +145,8 @@ def _refreshed(result: SearchResult, scale: Scale) -> list[str]:
 def _compared(result: SearchResult, scale: Scale) -> list[str]:
     return [
         f"{row.label!r}, with {counted(row.n_features, 'column')}, scores {scale.text(row.cv_score)}. "
-        f"Against the choice, that is {scale.difference(row.against_choice, row.against_choice_error)}."
+        "Its difference from the chosen list is "
+        f"{scale.difference(row.against_choice, row.against_choice_error)}."
         for row in result.given.query("role == 'given'").itertuples()
     ]
 
@@ -168,7 +174,7 @@ def recipe(result: Selection) -> str:
         )
     steps = [] if result.threshold is None else [f"clustered at {threshold_text(result.threshold)}"]
     steps += [f"ranked by {result.ranker}"] if result.ranker else []
-    return ", then ".join(steps) or "all that are usable"
+    return ", then ".join(steps) or "every usable column"
 
 
 def ranker_meanings(rankers: Iterable[str]) -> str:

@@ -75,7 +75,7 @@ def _share(statistics: ColumnStatistics) -> np.ndarray:
 
 
 def _suspicions(statistics: ColumnStatistics) -> list[str]:
-    names, advice = statistics.table.names, "If that is not known when you predict, drop it."
+    names, advice = statistics.table.names, "Drop any column that is not yet known when you predict."
     order = np.argsort(-statistics.relevance(), kind="stable")
     leading = order[:LEADING]
     suspects = _share(statistics) >= SUSPICIOUS_SHARE

@@ -90,7 +90,10 @@ def _target(y: pd.Series, task: str | None, frame: pd.DataFrame) -> Target:
     lost = Conventions.of(frame).lost_na.get(target.name, 0) if target.classify else 0
     if not lost or lost > np.isnan(target.values).sum():  # the user has dealt with them
         return target
-    advice = "If that means missing, read the file with missing=NA. If it is a class, use missing=NULL."
+    advice = (
+        "If NA means missing, read the file with missing=NA. If it is a class, name another marker of "
+        "missing cells, such as missing=NULL."
+    )
     if (
         2 * lost >= np.unique(target.values[~np.isnan(target.values)], return_counts=True)[1].min()
         and lost > len(y) / 10

@@ -59,7 +59,8 @@ def _blocks(given: Names, names: Collection[str], left_out: set[str]) -> dict[st
         for name in sorted(match_columns([pattern], names, "blocks") - left_out):
             if blocks.setdefault(name, pattern) != pattern:
                 raise InputError(
-                    f"{name!r} is in two blocks, {blocks[name]} and {pattern}. Narrow one of them."
+                    f"{name!r} is in two blocks, {blocks[name]} and {pattern}. Make one of the patterns "
+                    "more specific."
                 )
     return blocks
 

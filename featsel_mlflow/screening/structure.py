@@ -29,22 +29,24 @@ class Finding(NamedTuple):
         name = self.suspect.column
         if self.suspect.role == "time":
             return (
-                f"Using time={name}. Rows that are close in {name!r} resemble each other, and {self.cost} on "
-                "later rows. So each fold trains on the past. If the rows have no order, set time=none."
+                f"Using time={name}, so each fold trains on the past. Rows that are close in {name!r} "
+                f"resemble each other, and {self.cost} on later rows as on rows picked at random. If the "
+                "rows have no order, set time=none."
             )
         if self.suspect.measured:
             return (
                 f"Keeping rows with the same {name!r} in one fold. They resemble each other, and {self.cost} "
-                "for a new value. If the rows are independent, set group=none."
+                "for a value that it has not seen. If the rows are independent, set group=none."
             )
         if name is None:
             return (
-                "Keeping copies in one fold. Many rows repeat another in all but a column or two, and "
-                f"{self.cost} on rows that are new to it. If the rows are independent, set group=none."
+                "Keeping copies in one fold. Many rows equal another row except in a column or two, and "
+                f"{self.cost} when it has seen no copy of a row. If the rows are independent, set group=none."
             )
         return (
-            f"Using group={name}. Rows with the same {name!r} resemble each other, and {self.cost} for a new "
-            "one. So each stays in one fold. If new rows will come from the same ones, set group=none."
+            f"Using group={name}. Rows with the same {name!r} resemble each other, and {self.cost} for a "
+            "value that it has not seen. So those rows stay in one fold. If the rows that you predict will "
+            f"have the same values of {name!r} as these, set group=none."
         )
 
     @property
@@ -148,16 +150,17 @@ def _may_be_a_category(suspect: Suspect, data: Dataset) -> bool:
 def _ask_about_category(finding: Finding) -> str:
     name = finding.suspect.column
     return (
-        f"Will new rows have the same values of {name!r}, or new ones? Its rows resemble each other, and "
-        f"{finding.cost} for a new one. Set group=none if they are the same, as towns are, or "
-        f"group={name} if they are new, as patients are."
+        f"Will new rows have the same values of {name!r}, or new ones? Rows with the same value resemble "
+        f"each other, and {finding.cost} for a value that it has not seen. Set group=none if the values "
+        f"stay the same, as towns do, or group={name} if they are new, as patients are."
     )
 
 
 def _ask_about_panel(entity: Suspect, clock: Suspect) -> str:
     kind, setting = (repr(entity.column), entity.column) if entity.column else ("record", "COLUMN")
     return (
-        f"The table follows each {kind} over {clock.column!r}, and the score depends on what new rows will "
-        f"be. For later rows of the same ones, set time={clock.column} and group=none. For new ones, set "
-        f"group={setting}, with time={clock.column} if they also come later, or else time=none."
+        f"The table follows each {kind} over {clock.column!r}, so the right folds depend on what you will "
+        f"predict. For later rows of a {kind} that is in the table, set time={clock.column} and group=none. "
+        f"For a new {kind}, set group={setting}, with time={clock.column} if its rows also come later, or "
+        "else time=none."
     )

@@ -70,7 +70,7 @@ class Dataset:
         decided = self.decisions + decisions
         if not len(usable):
             reasons = "; ".join(f"{each.feature!r}: {each.reason}" for each in decided[:8])
-            raise InputError(f"No usable column is left ({reasons}). Use keep to force one in.")
+            raise InputError(f"No usable column is left ({reasons}). To use one anyway, name it in keep.")
         unchanged = np.array_equal(usable, np.arange(len(names)))
         table = self.table if unchanged else self.table.take(usable)
         causes = self.source.set_aside | {each.feature: each.cause or each.reason for each in decisions}

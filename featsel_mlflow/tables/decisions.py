@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 MEASURES = {
-    "elimination": "how much a model gains from it beside the others",
+    "elimination": "how much it helps a model that also has the other columns",
     "tree_importance": "its importance to the model",
     **dict.fromkeys(
         ["mutual_information", "knn_mutual_information", "mean_mi_forward", "mean_mi_backward", "f", "chi2"],
@@ -17,15 +17,17 @@ MEASURES = {
         "its correlation with the target",
     ),
     **dict.fromkeys(["variance", "variation"], "how much it varies"),
-    **dict.fromkeys(["joint_mi_forward", "joint_mi_backward"], "what it adds to the list's information"),
-    "mimr": "what it says about the other columns, against its overlap with the earlier picks",
+    **dict.fromkeys(
+        ["joint_mi_forward", "joint_mi_backward"], "what it adds to the list's information about the target"
+    ),
+    "mimr": "what it says about the other columns, less what it shares with the earlier picks",
     **dict.fromkeys(["jmi", "jmim", "cmim"], "what it says about the target together with the earlier picks"),
     **dict.fromkeys(
         ["mid", "miq", "fcd", "fcq", "rfcq", "frq", "rfrq"],
-        "its relevance, against its overlap with the earlier picks",
+        "its relevance to the target, weighed against its redundancy with the earlier picks",
     ),
     **dict.fromkeys(["forward", "backward"], "what it adds to the model's score"),
-    "l1": "how early a lasso takes it",
+    "l1": "how early it enters the lasso path",
 }
 
 

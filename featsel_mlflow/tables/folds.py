@@ -116,7 +116,9 @@ def _forward_in_time(
     period = _periods(times, folds + 1)
     if period.max() < 2:
         moments = counted(len(np.unique(times)), "distinct value")
-        raise InputError(f"The time column has {moments}, too few or too uneven to split by.")
+        raise InputError(
+            f"The time column has {moments}, which is too few, or one of them has most of the rows."
+        )
     splits = []
     for later in range(1, period.max() + 1):
         train, test = period < later, period == later

@@ -51,7 +51,7 @@ def as_series(values: Any, X: Any, role: str = "y") -> pd.Series:
         )
     values = values.to_pandas() if hasattr(values, "to_pandas") else values
     if np.isscalar(values):
-        raise InputError(f"{role} must have a value for each of {rows:,} rows, not be {values!r}.")
+        raise InputError(f"{role} must have a value for each of {rows:,} rows, but it is {values!r}.")
     if not isinstance(values, pd.Series):
         keeps_types = isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray | list)
         values = pd.DataFrame(values if keeps_types else np.asarray(values)).squeeze(axis="columns")

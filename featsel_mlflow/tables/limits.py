@@ -17,7 +17,7 @@ def check_shape(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Split the columns into parts, filter each, and search the survivors."
+            "Split the columns into parts, filter each, and search the columns that are left."
         )
     if rows > MAX_ROWS:
         raise InputError(

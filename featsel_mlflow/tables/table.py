@@ -96,7 +96,7 @@ class Table:
                 if like is not None and known is None:
                     kind = "dates. Write them as YYYY-MM-DD" if name in like.dates else "numbers"
                     raise InputError(
-                        f"Column {name!r} is text in the second table, but in the first holds {kind}."
+                        f"Column {name!r} is text in the second table, but in the first it holds {kind}."
                     )
                 values[position], labels[name] = category_codes(column, known)
                 levels[position] = len(labels[name])

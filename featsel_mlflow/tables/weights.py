@@ -30,7 +30,8 @@ def weighted(target: Target, weight: pd.Series | None, exposure: pd.Series | Non
     values = np.where(weights > 0, values, np.nan)
     if len(np.unique(values[~np.isnan(values)])) < 2:
         raise InputError(
-            f"The rows whose weight is not zero have one class or value of {target.name!r}, or none."
+            f"The target {target.name!r} does not vary among the rows whose weight is not zero, so there is "
+            "nothing to predict."
         )
     return replace(target, values=values, weights=weights, exposure=at_risk)
 
@@ -82,4 +83,7 @@ def check_not_weights(groups: pd.Series) -> None:
         sizes.max() <= 5 * sizes.median() and sizes.median() > 1 and (len(sizes) > 10 or groups.min() == 0)
     )
     if "weight" in str(groups.name).lower() or not like_ids:
-        warn(f"The folds keep the rows of each of the {len(sizes):,} numbers in groups together. {advice}")
+        warn(
+            f"groups holds {len(sizes):,} different numbers, and rows with the same number stay in one fold. "
+            + advice
+        )

@@ -34,8 +34,8 @@ def own_latest(store: Store) -> Run:
         names = [name for name, each in known.items() if each in wanted]
         place = f"the active experiment {(names or [active[1]])[0]!r} of " if active else ""
         raise InputError(
-            f"There is no selection of yours in {place}{store.name}. Give a run's id, or an experiment to "
-            "take anyone's latest from."
+            f"There is no selection of yours in {place}{store.name}. Give a run's id, or name an experiment "
+            "to load its latest finished selection, whoever ran it."
         )
     return max(found, key=lambda run: run.info.start_time)
 

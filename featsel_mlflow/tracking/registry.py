@@ -47,7 +47,7 @@ def register(store: Store, run_id: str, model_id: str, record: dict[str, Any]) -
     except MlflowException as error:
         return [
             f"The list is logged, but was not registered as {wanted!r}: "
-            f"{without_credentials(str(error))[:300].rstrip('.')}. Someone who may register it can call "
-            f'mlflow.register_model("models:/{model_id}", "{name}").'
+            f"{without_credentials(str(error))[:300].rstrip('.')}. Someone with permission to register it "
+            f'can call mlflow.register_model("models:/{model_id}", "{name}").'
         ]
     return []

@@ -121,7 +121,7 @@ def test_a_header_of_numbers(read, names):
 
 
 def test_lines_that_leave_out_their_last_empty_cells(read):
-    with pytest.warns(InputWarning, match="1 line ended early, first line 3"):
+    with pytest.warns(InputWarning, match="1 line ended early, starting with line 3"):
         assert read("a,b,c\n1,2,3\n4,5\n6,7,8\n").c.isna().tolist() == [False, True, False]
 
 
@@ -186,7 +186,7 @@ def test_settings_override_guesses(read, tmp_path):
         (
             CLEAN.assign(y=pd.Timestamp("2024-01-01 10:00"))[["y", "count"]].to_string(index=False),
             "t.txt",
-            "a cell seems to hold one",
+            "a cell seems to hold a space",
         ),
         (
             "a,n,y\n" + '1,"two\nlines",0\n1,"big,0\n\n' + "1,x,0\n" * 9 + '1,32",0\n',
@@ -249,7 +249,7 @@ def test_cells_of_several_lines_are_no_stray_quotes(read):
 def test_lines_that_do_not_fit_keep_their_places(read):
     lines = ["a,b,c", "1,2,3", "", '4,"5"', "# checked", "6,7,8,,", "9", "10,11,12"]
     with (
-        pytest.warns(InputWarning, match="first line 4"),
+        pytest.warns(InputWarning, match="starting with line 4"),
         pytest.warns(InputWarning, match="1 comment.*line 5"),
     ):
         frame = read("\n".join(lines))

@@ -194,7 +194,7 @@ def test_a_few_columns_that_carry_the_gain_are_named_with_the_score_without_them
     late = normals(rng, 4000, 4, "late").add(1.4 * y, axis=0)
     search = FeatureSearch(metric="average_precision").fit(X.join(late), y)
     columns, score = search.result_.reliance
-    assert sorted(columns) == list(late) and f"without them it is {score:.3f}" in search.summary()
+    assert sorted(columns) == list(late) and f"without them the score is {score:.3f}" in search.summary()
     assert score == pytest.approx(
         FeatureSearch(metric="average_precision").fit(X, y).baseline_score_, abs=0.02
     )
