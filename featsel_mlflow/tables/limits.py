@@ -1,9 +1,11 @@
-"""The largest tables that are accepted, checked before any heavy work."""
+"""The largest tables that are accepted, and the memory that there is for them."""
 
+import ctypes
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 from featsel_mlflow.errors import InputError
 
@@ -38,6 +40,13 @@ def free_memory(root: Path = Path("/")) -> int:
                 usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 free.append(int((folder / limit).read_text()) - int(usage[used]))
     return min(free)
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system. Arrow keeps its own, and so does the C library."""
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError, OSError, TypeError):  # only glibc has this
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def check_memory(needed: float, purpose: str) -> None:

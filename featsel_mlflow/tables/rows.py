@@ -9,14 +9,14 @@ from scipy.sparse.csgraph import connected_components
 
 from featsel_mlflow.tables.table import Table
 
-_CHUNK_CELLS = 4_000_000
+_CONVERTED_CELLS, _HASHED_CELLS = 4_000_000, 100_000  # at a time; the second fits the processor's cache
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_keys(values: np.ndarray, salt: int = 0) -> np.ndarray:
     """A 64-bit hash of each row of a table, from a matrix with one row a column."""
     keys = np.zeros(values.shape[1], np.uint64)
-    step = max(1, _CHUNK_CELLS // values.shape[1])
+    step = max(1, _HASHED_CELLS // values.shape[1])
     for start in range(0, len(values), step):
         block = values[start : start + step]
         bits = np.where(np.isnan(block), np.inf, block + 0.0).astype(float).view(np.uint64)
@@ -39,7 +39,7 @@ def canonical_order(values: np.ndarray, *extras: np.ndarray | None) -> np.ndarra
 def frame_keys(frame: pd.DataFrame) -> np.ndarray:
     """`row_keys` of a frame's columns in name order, converting only a few at a time."""
     names = sorted(frame.columns)
-    step = max(1, _CHUNK_CELLS // max(1, len(frame)))
+    step = max(1, _CONVERTED_CELLS // max(1, len(frame)))
     keys = np.zeros(len(frame), np.uint64)
     for start in range(0, len(names), step):
         keys += row_keys(Table.from_frame(frame[names[start : start + step]]).values, start)

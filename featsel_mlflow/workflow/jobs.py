@@ -20,6 +20,7 @@ from featsel_mlflow.parallel import thread_limit
 from featsel_mlflow.report.formatting import Scale
 from featsel_mlflow.screening.preparation import Given
 from featsel_mlflow.settings import FilterRun, SearchRun
+from featsel_mlflow.tables.limits import release_memory
 from featsel_mlflow.tracking.launcher import working_folder
 from featsel_mlflow.workflow import terminal, workspace
 from featsel_mlflow.workflow.interrupts import Interrupt
@@ -43,6 +44,7 @@ def search_job(settings: SearchRun) -> int:
             test = Given(sources.read_like(settings.test_data, frame)) if settings.test_data else None
         search = prepare_search(Given(frame), resolved, test, read_lists(settings, working_folder()))
     del frame
+    release_memory()
     search = replace(search, warnings=cautions + test_cautions + search.warnings)
     fingerprint = search.problem.data.source.fingerprint
     if settings.resume:
@@ -71,6 +73,7 @@ def filter_job(settings: FilterRun) -> int:
                 job = cluster.enter_context(prepare_partitioned(settings))
             else:
                 job = prepare_filter(*_read(settings))
+        release_memory()
         job = replace(job, warnings=cautions + job.warnings)
         terminal.describe(job.data, job.warnings)
 

@@ -10,6 +10,7 @@ from featsel_mlflow.errors import Stopped, listed
 from featsel_mlflow.filters.selection import Selection, plain_settings
 from featsel_mlflow.report.summary import summary
 from featsel_mlflow.settings import FilterRun, SearchRun
+from featsel_mlflow.tables.limits import release_memory
 from featsel_mlflow.tracking import links, runs
 from featsel_mlflow.tracking.launcher import launcher, launchers_python
 from featsel_mlflow.tracking.registry import check_can_register
@@ -40,6 +41,7 @@ def tracked(kind: str, settings: SearchRun | FilterRun, work: Callable[[str, Int
             raise
         interrupted = bool(result.partial) and stop.is_set()
         say("Drawing and logging")
+        release_memory()
         try:
             status = "KILLED" if interrupted else "FINISHED"
             run = publish(store, run_id, result, settings.data or "breast_cancer", status)
