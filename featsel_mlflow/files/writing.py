@@ -10,6 +10,8 @@ import pyarrow as pa
 from featsel_mlflow.errors import InputError
 from featsel_mlflow.files.arrow import FORMATS
 
+_CELLS_AT_A_TIME = 2_000_000
+
 
 def is_text(path: Path) -> bool:
     return not path.suffix or bool(re.search(r"\.[ct]sv(\.(gz|bz2|xz|zip))?$", path.name.lower()))
@@ -23,7 +25,9 @@ def write_table(table: pa.Table, path: Path) -> None:
         (parquet.write_table if form == "parquet" else feather.write_feather)(table, path)
     elif is_text(path):
         frame = table.to_pandas(integer_object_nulls=True)
-        frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name.lower() else ",")
+        # By default pandas writes a wide table a few rows at a time, and goes through every column for each.
+        rows = max(1, _CELLS_AT_A_TIME // table.num_columns)
+        frame.to_csv(path, index=False, sep="\t" if ".tsv" in path.name.lower() else ",", chunksize=rows)
     else:
         raise InputError(f"Cannot write {path.name}. End its name in .csv, .tsv, .parquet or .feather.")
 

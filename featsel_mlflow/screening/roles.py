@@ -43,7 +43,8 @@ def assign_roles(frame: pd.DataFrame, settings: CommonSettings, target: Target |
     if both := forced & dropped:
         raise InputError(f"Both keep and drop name {listed(sorted(both))}. Take it out of one.")
     blocks = _blocks(getattr(settings, "blocks", None), names, dropped | set(roles.values()))
-    forced |= {name for name, block in blocks.items() if block in {blocks.get(each) for each in forced}}
+    forced_blocks = {blocks.get(name) for name in forced}
+    forced |= {name for name, block in blocks.items() if block in forced_blocks}
     if settings.max_features is not None and len(forced) > settings.max_features:
         raise InputError(f"keep names {len(forced)} columns, more than max_features={settings.max_features}.")
     left_out = {name: Decision(name, "settings", "named in drop") for name in dropped if name in names}

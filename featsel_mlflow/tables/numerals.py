@@ -31,10 +31,13 @@ def fits(text: Text, pattern: str) -> np.ndarray:
 def plain_numbers(text: Text) -> np.ndarray | None:
     """The quick way, for a column that holds nothing else."""
     try:
-        if len(text) > 500:  # failing is slow, so a few cells go first
+        # Failing is slow, so one cell goes first, and in a long column a few.
+        if len(text) and (first := text[0].as_py()) is not None:
+            float(first)
+        if len(text) > 500:
             text[:50].cast(pa.float64())
         numbers = np.asarray(text.cast(pa.float64()).to_numpy())
-    except pa.ArrowInvalid:
+    except ValueError:
         return None
     if not (numbers[:20] != np.floor(numbers[:20])).any():
         with suppress(pa.ArrowInvalid):

@@ -50,10 +50,11 @@ def typed_frame(frame: pd.DataFrame, like: Kinds | None = None, as_given: bool =
     }
     typed = pd.concat([frame.drop(columns=names), pd.DataFrame(arrays, frame.index)], axis=1)[frame.columns]
     # A pipeline may pick its text by the type that the user gave it.
+    given, found = frame.dtypes.to_dict(), typed.dtypes.to_dict()
     own = {
-        name: frame[name].dtype
+        name: given[name]
         for name in texts
-        if is_category(typed[name].dtype) and frame[name].dtype in (object, "string")
+        if given[name] != found[name] and is_category(found[name]) and given[name] in (object, "string")
     }
     return long_numbers_as_labels(inference.conventions.attach(typed.astype(own) if own else typed), like)
 
@@ -76,8 +77,11 @@ def without_markers(frame: pd.DataFrame) -> pd.DataFrame:
     if not (missing := Conventions.of(frame).missing):
         return frame
     marked = frame.isin([*missing, *pd.to_numeric(pd.Series(missing), errors="coerce").dropna()])
-    hit = [name for name in frame.columns[marked.any()] if frame[name].dtype.kind != "b"]
-    return frame.assign(**{name: frame[name].mask(marked[name]) for name in hit})
+    hit = marked.any().to_numpy() & np.array([dtype.kind != "b" for dtype in frame.dtypes])
+    if not hit.any():
+        return frame
+    masked = frame.loc[:, hit].mask(marked.loc[:, hit])
+    return Conventions.of(frame).attach(pd.concat([frame.loc[:, ~hit], masked], axis=1)[frame.columns])
 
 
 def _without_objects(column: pd.Series, kind: Kind | None) -> pd.Series | Text:

@@ -38,11 +38,12 @@ def apply_list(selection: dict[str, Any], table: str, settings: FileSettings, ou
     wanted = [*selection["features"], *filter(None, [selection["target"]])]
     renamed = as_in(written.table.column_names, wanted)
     cells = written.table.rename_columns([renamed.get(name, name) for name in written.table.column_names])
-    if absent := sorted(set(selection["features"]) - set(cells.column_names), key=wanted.index):
+    present = set(cells.column_names)
+    if absent := [name for name in selection["features"] if name not in present]:
         raise InputError(
             f"The table lacks {len(absent)} of the list's columns: {listed(absent, len(absent))}."
         )
-    reduced = cells.select(wanted if wanted[-1] in cells.column_names else wanted[:-1])
+    reduced = cells.select(wanted if wanted[-1] in present else wanted[:-1])
     if written.text:
         reduced = _from_text(reduced, cells, written.conventions, reading["kinds"], typed=not is_text(output))
     try:

@@ -8,23 +8,22 @@ from featsel_mlflow.report.formatting import Scale
 def difference(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """What entered, what left, and what was only swapped for a column of its cluster."""
     before, after = set(old["features"]), set(new["features"])
-    entered = [name for name in new["features"] if name not in before]
+    entered = {name: at for at, name in enumerate(new["features"]) if name not in before}
+    replaced_by = {other: name for name in entered for other in new["clusters"][name]}
     left, swapped = [], []
     for name in (name for name in old["features"] if name not in after):
-        substitute = next(
-            (other for other in entered if other in old["clusters"][name] or name in new["clusters"][other]),
-            None,
-        )
-        if substitute is None:
-            left.append(name)
-        else:
-            entered.remove(substitute)
+        related = [other for other in (*old["clusters"][name], replaced_by.get(name)) if other in entered]
+        if related:
+            substitute = min(related, key=entered.__getitem__)
+            del entered[substitute]
             swapped.append(f"{name} -> {substitute}")
+        else:
+            left.append(name)
     lines = [f"{len(before):,} -> {len(after):,} features, {len(before & after):,} in both"]
     if old["cv_score"] is not None or new["cv_score"] is not None:
         lines.append(f"Cross-validated, each on its own table: {_score(old)} -> {_score(new)}")
     for title, mark, names in (
-        ("Entered", "+", entered),
+        ("Entered", "+", list(entered)),
         ("Left", "-", left),
         ("Swapped within a cluster", "~", swapped),
     ):
