@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 
 from featsel_mlflow import InputError, InputWarning
+from featsel_mlflow.filters.job import prepare_filter, run_filters
+from featsel_mlflow.report.summary import notes
 from featsel_mlflow.screening.leaks import without_leaks
 from featsel_mlflow.screening.preparation import Given, checked_frame, prepare
-from featsel_mlflow.settings import SearchSettings
+from featsel_mlflow.settings import FilterSettings, SearchSettings
 from featsel_mlflow.tables.target import Target
 from tests.support.tables import planted
 
@@ -74,6 +76,15 @@ def test_a_monotone_recoding_of_a_quantity_is_set_aside():
     frame = planted(classify=False)
     reason = "copy of the target: their values match one to one"
     assert screened(frame.assign(log=np.exp(frame.y)))[0] == {"log": reason}
+
+
+def test_the_summary_groups_the_columns_set_aside_by_cause():
+    frame = FRAME.assign(z=1, twin=FRAME.b, row=np.arange(400), k="same", late=FRAME.y)
+    result = run_filters(prepare_filter(frame, FilterSettings(target="y", drop="n0")))
+    assert notes(result)[0] == (
+        "Set aside 5 columns: 'z', 'k' (constant); 'twin' (duplicate); 'row' (row number); "
+        "'late' (copy of the target). To use one, name it in keep."
+    )
 
 
 def test_suspicious_columns_pairs_and_ids_are_named():

@@ -88,7 +88,8 @@ class TestApply:
     )
 
     @pytest.fixture(scope="class")
-    def project(self, tmp_path_factory):
+    @classmethod
+    def project(cls, tmp_path_factory):
         project, rng = Project(tmp_path_factory.mktemp("apply")), np.random.default_rng(0)
         table = pd.DataFrame({
             "density": rng.uniform(1, 2, 60).round(3),
