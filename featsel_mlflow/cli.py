@@ -85,6 +85,9 @@ def _show_warning(message: Warning | str, category: type[Warning], file: str, li
 
 def _run(arguments: Arguments) -> int:
     settings = _settings(SearchRun, arguments)
+    from featsel_mlflow.measures.precompiling import start_once
+
+    start_once(settings.jobs)
     from featsel_mlflow.workflow.jobs import search_job
 
     return search_job(settings)

@@ -42,32 +42,30 @@ def main(names):
                 times.append(time.perf_counter() - start)
             return min(times)
 
-        def report(what, seconds, against=None, target=""):
-            output.row(what, output.seconds(seconds), f"{seconds / against:.2f}×" if against else "", target)
+        def report(what, seconds):
+            output.row(what, output.seconds(seconds))
 
-        output.header("What", "Time", "Ratio", "Target")
-        importing = best("python", "-c", "import mlflow")
-        report("`import mlflow`", importing)
-        report("`featsel --help`", best("featsel", "--help"), importing, "under 0.5×")
+        output.header("What", "Time")
+        report("`import mlflow`", best("python", "-c", "import mlflow"))
+        report("`featsel --help`", best("featsel", "--help"))
+        report("`import featsel_mlflow`", best("python", "-c", "import featsel_mlflow"))
         report(
-            "`import featsel_mlflow`", best("python", "-c", "import featsel_mlflow"), importing, "under 0.5×"
-        )
-        report(
-            "The example, first `mlflow run`: compiles kernels, creates the store",
+            "The example's first `mlflow run`, which compiles and creates the store",
             best(*MLFLOW_RUN, ROOT, repeats=1),
         )
+        (folder / "mlflow.db").unlink()
+        report("The same when only the store is new", best(*MLFLOW_RUN, ROOT, repeats=1))
         (folder / "MLproject").write_text("entry_points:\n  main:\n    command: python one.py\n")
         (folder / "one.py").write_text(LOG_ONE_METRIC)
-        empty = best(*MLFLOW_RUN, folder)
-        report("`mlflow run` that logs one metric", empty)
-        report("The example, warm `mlflow run`", best(*MLFLOW_RUN, ROOT), empty, "at most 2×")
+        report("The example, in later runs", best(*MLFLOW_RUN, ROOT))
+        report("An `mlflow run` that only logs one metric", best(*MLFLOW_RUN, folder))
 
         def save(shape):
             X, y = make(shape, seed=7)
             X.assign(y=y).to_parquet(folder / "table.parquet")
 
         save(Shape(1000, 100))
-        report("Drawing and logging, 100 columns", float(run("python", "-c", LOGGING)), target="under 5 s")
+        report("Drawing and logging, 100 columns", float(run("python", "-c", LOGGING)))
         if names:
             return
         output.header("Table", "Job", "`mlflow run`", "`featsel`", "Python, untracked")

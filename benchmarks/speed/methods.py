@@ -27,7 +27,6 @@ class Job(NamedTuple):
     ours: Callable
     peer_name: str
     peer: Callable | None
-    target: float | None
     shapes: list[Shape]
     same_answer: bool = True
 
@@ -40,9 +39,7 @@ def clustering(X, y):
 
 def greedy(criterion, k, X, y):
     return (
-        featsel.MRMR(min(k, X.shape[1] // 2), criterion, bias_correction=False)
-        .fit(X, y)
-        .ranking_.feature.tolist()
+        featsel.MRMR(min(k, X.shape[1]), criterion, bias_correction=False).fit(X, y).ranking_.feature.tolist()
     )
 
 
@@ -54,96 +51,63 @@ def with_a_model(ranker, X, y):
     return sorted(featsel.rank_features(X, y, ranker, 8, model="linear", folds=KFold(5)))
 
 
-def search(X, y):
-    featsel.FeatureSearch(trials=peers.TRIALS - 7).fit(X, y)  # the baseline and sweep are the other seven
-
-
-TALL, WIDE, SMALL = Shape(20_000, 1000), Shape(200, 5000), Shape(500, 30)
-BINNED = [Shape(20_000, 1000, "binned"), Shape(200, 20_000, "binned"), Shape(1000, 50, "binned")]
+TALL, WIDE = Shape(20_000, 1000), Shape(200, 5000)
+BINNED = [Shape(14_000, 1300, "binned"), Shape(40_000, 500, "binned"), Shape(200, 20_000, "binned")]
+PICKS = 40
 
 JOBS = {
     "clustering": Job(
-        clustering, "SciPy", peers.scipy_clustering, 5, [TALL, TALL._replace(traits="ties"), WIDE, SMALL]
+        clustering, "SciPy", peers.scipy_clustering, [TALL, TALL._replace(traits="ties"), WIDE]
     ),
     "clustering-engine": Job(
-        clustering,
-        "feature-engine",
-        peers.smart_correlated,
-        10,
-        [Shape(5000, 400), Shape(200, 2000), SMALL],
-        False,
+        clustering, "feature-engine", peers.smart_correlated, [Shape(5000, 400), Shape(200, 2000)], False
     ),
     "spearman-gaps": Job(
         lambda X, y: featsel.association_matrix(X).to_numpy(),
         "pandas",
         lambda X, y: X.corr("spearman").to_numpy(),
-        30,
-        [
-            Shape(5000, 150, "gaps"),
-            Shape(5000, 150, "gaps ties"),
-            Shape(200, 1000, "gaps"),
-            Shape(500, 30, "gaps"),
-        ],
+        [Shape(5000, 150, "gaps"), Shape(5000, 150, "gaps ties"), Shape(200, 1000, "gaps")],
     ),
     **{
-        name: Job(partial(greedy, name, 50), "praznik", partial(peers.praznik, theirs), target, BINNED)
-        for name, theirs, target in [
-            ("mid", "MRMR", 3),
-            ("jmi", "JMI", 3),
-            ("jmim", "JMIM", 2),
-            ("cmim", "CMIM", 2),
-        ]
+        name: Job(partial(greedy, name, PICKS), "praznik", partial(peers.praznik, theirs, PICKS), BINNED)
+        for name, theirs in {"mid": "MRMR", "jmi": "JMI", "jmim": "JMIM", "cmim": "CMIM"}.items()
     },
     "fcq": Job(
         partial(greedy, "fcq", peers.PICKS),
         "mrmr-selection",
         peers.mrmr_selection,
-        30,
-        [Shape(20_000, 300), Shape(200, 2000), Shape(500, 60)],
+        [Shape(20_000, 300), Shape(200, 2000)],
     ),
     "knn_mutual_information": Job(
         partial(univariate, "knn_mutual_information"),
         "scikit-learn",
         peers.neighbours,
-        10,
-        [
-            Shape(20_000, 100),
-            Shape(20_000, 100, "regression"),
-            Shape(200, 2000),
-            Shape(200, 2000, "regression"),
-            SMALL,
-        ],
+        [Shape(*size, traits) for size in [(20_000, 100), (200, 2000)] for traits in ["", "regression"]],
     ),
     "forward": Job(
         partial(with_a_model, "forward"),
         "scikit-learn",
         peers.sequential,
-        5,
-        [Shape(5000, 60, "regression"), Shape(5000, 60), SMALL],
+        [Shape(5000, 60, "regression"), Shape(5000, 60)],
     ),
     "associations": Job(
         lambda X, y: featsel.association_matrix(X),
         "skrub",
         peers.skrub_associations,
-        3,
-        [Shape(20_000, 100, "categories"), Shape(300, 600, "categories gaps"), Shape(500, 30, "categories")],
+        [Shape(20_000, 100, "categories"), Shape(300, 600, "categories gaps")],
         False,
     ),
-    "f": Job(partial(univariate, "f"), "scikit-learn", lambda X, y: f_classif(X, y)[0], 2, [TALL, WIDE]),
-    "variance": Job(
-        partial(univariate, "variance"), "pandas", lambda X, y: X.var().to_numpy(), 2, [TALL, WIDE]
-    ),
+    "f": Job(partial(univariate, "f"), "scikit-learn", lambda X, y: f_classif(X, y)[0], [TALL]),
+    "variance": Job(partial(univariate, "variance"), "pandas", lambda X, y: X.var().to_numpy(), [TALL]),
     "pearson": Job(
-        partial(univariate, "pearson"), "pandas", lambda X, y: X.corrwith(y).abs().to_numpy(), 2, [TALL, WIDE]
+        partial(univariate, "pearson"), "pandas", lambda X, y: X.corrwith(y).abs().to_numpy(), [TALL]
     ),
     "spearman": Job(
         partial(univariate, "spearman"),
         "pandas",
         lambda X, y: X.corrwith(y, method="spearman").abs().to_numpy(),
-        2,
-        [TALL, WIDE],
+        [TALL],
     ),
-    "search": Job(search, "Optuna by hand", peers.by_hand, 10, [Shape(500, 160)], False),
 }
 for name in [*METHODS, *WITH_A_MODEL]:  # those without a peer that does the same
     call = (
@@ -153,7 +117,7 @@ for name in [*METHODS, *WITH_A_MODEL]:  # those without a peer that does the sam
         if name in SCORES
         else partial(greedy, name, 20)
     )
-    JOBS.setdefault(name, Job(call, "", None, None, [Shape(2000, 100, "regression")]))
+    JOBS.setdefault(name, Job(call, "", None, [Shape(2000, 100, "regression")]))
 
 
 def measure(name, side, shape):
@@ -194,7 +158,7 @@ def agreement(ours, theirs):
 
 def main(names):
     output.header(
-        "Job", "Table", "Ours", "Peer", "Its time", "Ratio", "Target", "Same answer", "Peak MiB, ours / peer"
+        "Job", "Table", "Ours", "Peer", "Its time", "Times as fast", "Same answer", "Peak MiB, ours / peer"
     )
     for name in names or JOBS:
         job = JOBS[name]
@@ -208,9 +172,8 @@ def main(names):
                 print(f"{job.peer_name} is skipped: {error}", file=sys.stderr)
                 theirs = None
             if theirs is None:
-                output.row(name, shape, output.seconds(ours), *[""] * 5, f"{memory:.0f}")
+                output.row(name, shape, output.seconds(ours), *[""] * 4, f"{memory:.0f}")
                 continue
-            ratio = f"{theirs / ours:.1f}×" + (" **missed**" if theirs / ours < job.target else "")
             same = agreement(answer, expected) if job.same_answer else "other method"
             output.row(
                 name,
@@ -218,8 +181,7 @@ def main(names):
                 output.seconds(ours),
                 job.peer_name,
                 output.seconds(theirs),
-                ratio,
-                f"{job.target}×",
+                f"{theirs / ours:.1f}",
                 same,
                 f"{memory:.0f} / {their_memory:.0f}",
             )

@@ -13,11 +13,10 @@ from scipy.spatial.distance import squareform
 from scipy.stats import spearmanr
 from sklearn import feature_selection
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold
 
 THRESHOLD = 0.9
 PICKS = 30
-TRIALS = 30
 
 _PRAZNIK = """
 library(praznik); arguments <- commandArgs(TRUE); rows <- as.integer(arguments[2])
@@ -47,33 +46,33 @@ def scipy_clustering(X, y):
     )
 
 
-def smart_correlated(X, y, threshold=THRESHOLD):
+def smart_correlated(X, y):
     from feature_engine.selection import SmartCorrelatedSelection
 
     return (
-        SmartCorrelatedSelection(method="spearman", threshold=threshold, selection_method="variance")
+        SmartCorrelatedSelection(method="spearman", threshold=THRESHOLD, selection_method="variance")
         .fit(X)
         .get_feature_names_out()
     )
 
 
-def praznik(function, X, y):
+def praznik(function, picks, X, y):
     if not shutil.which("Rscript"):
         raise ImportError("Rscript is not on PATH; conda-forge has r-praznik")
     with TemporaryDirectory() as folder:
         np.vstack([X.to_numpy().T, y]).astype(np.int8).tofile(Path(folder) / "cells")
         (Path(folder) / "run.R").write_text(_PRAZNIK)
-        command = ["Rscript", "run.R", "cells", str(len(X)), function, str(min(50, X.shape[1] // 2))]
-        seconds, *picks = subprocess.run(
+        command = ["Rscript", "run.R", "cells", str(len(X)), function, str(picks)]
+        seconds, *places = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, check=True
         ).stdout.split()
-    return SelfTimed([X.columns[int(pick) - 1] for pick in picks], float(seconds))
+    return SelfTimed([X.columns[int(place) - 1] for place in places], float(seconds))
 
 
-def mrmr_selection(X, y, k=PICKS):
+def mrmr_selection(X, y):
     from mrmr import mrmr_classif
 
-    return mrmr_classif(X, y, K=k, n_jobs=1, show_progress=False)  # its default of all cores is slower
+    return mrmr_classif(X, y, K=PICKS, n_jobs=1, show_progress=False)  # its default of all cores is slower
 
 
 def neighbours(X, y):
@@ -91,45 +90,6 @@ def sequential(X, y):
         model, n_features_to_select=8, scoring=metric, cv=KFold(5), n_jobs=1
     )
     return list(search.fit((X - X.mean()) / X.std(), y).get_feature_names_out())
-
-
-def boosting():
-    from lightgbm import LGBMClassifier
-
-    return LGBMClassifier(
-        num_leaves=15, max_bin=63, importance_type="gain", force_col_wise=True, n_jobs=1, verbose=-1
-    )
-
-
-def by_hand(X, y):
-    """The same study from its usual parts, with selection inside each fold."""
-    import optuna
-    from sklearn.base import BaseEstimator, TransformerMixin
-    from sklearn.pipeline import make_pipeline
-
-    class Select(TransformerMixin, BaseEstimator):
-        def __init__(self, threshold, k):
-            self.threshold, self.k = threshold, k
-
-        def fit(self, X, y):
-            survivors = X[smart_correlated(X, y, self.threshold)]
-            self.names_ = mrmr_selection(survivors, y, min(self.k, survivors.shape[1]))
-            return self
-
-        def transform(self, X):
-            return X[self.names_]
-
-    def objective(trial):
-        threshold = trial.suggest_categorical("threshold", [0.99, 0.95, 0.9, 0.8, 0.7, 0.5])
-        select = Select(threshold, trial.suggest_int("k", 1, min(64, X.shape[1]), log=True))
-        return cross_val_score(
-            make_pipeline(select, boosting()), X, y, scoring="roc_auc", n_jobs=cpu_count()
-        ).mean()
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0)).optimize(
-        objective, TRIALS if len(X) > 100 else 1
-    )
 
 
 def skrub_associations(X, y):

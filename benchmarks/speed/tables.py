@@ -9,7 +9,7 @@ import pandas as pd
 class Shape(NamedTuple):
     rows: int
     columns: int
-    traits: str = ""  # any of: ties, gaps, binned, categories, regression
+    traits: str = ""  # any of: ties, gaps, binned, categories, regression, classes
 
     def __str__(self):
         return f"{self.rows:,} × {self.columns:,} {self.traits}".strip()
@@ -34,4 +34,7 @@ def make(shape, seed=0):
         X = X.assign(
             **{name: pd.qcut(X[name], 8, labels=list("abcdefgh")).astype(str) for name in X.columns[::3]}
         )
+    if "classes" in shape.traits:  # eight, each of which follows one group
+        signal = (factors[:8] + 0.3 * rng.normal(size=factors[:8].shape)).argmax(axis=0)
+        return X, pd.Series(signal, name="y")
     return X, pd.Series(signal if "regression" in shape.traits else (signal > 0).astype(int), name="y")

@@ -1,5 +1,7 @@
 """Clusters of redundant columns, and the column that stands for each."""
 
+from functools import partial
+
 import numpy as np
 
 from featsel_mlflow.errors import InputError
@@ -20,10 +22,12 @@ RULES = {
 
 def grow_tree(statistics: ColumnStatistics, method: str, floor: float) -> Tree:
     """The tree down to `floor`: any threshold at or above it is only a cut."""
-    return statistics.memo.get(
-        ("tree", method, floor),
-        lambda: complete_linkage(statistics.associations(method).block, statistics.table.by_name(), floor),
-    )
+
+    def grow() -> Tree:
+        block = partial(statistics.associations(method).block, floor=floor)
+        return complete_linkage(block, statistics.table.by_name(), floor)
+
+    return statistics.memo.get(("tree", method, floor), grow)
 
 
 def tree_to_draw(statistics: ColumnStatistics, method: str, floor: float) -> Tree:

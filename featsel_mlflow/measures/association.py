@@ -13,11 +13,13 @@ from featsel_mlflow.parallel import in_slices
 
 # Up to here float32 holds every sum of products of centred ranks exactly.
 _EXACT_IN_FLOAT32 = 360
+_FLOAT32_ROWS = 2**24  # up to here it holds the ranks themselves, and a sum errs by rows / this at most
+_FEW_PAIRS = 0.02  # of a block: so many are quicker to multiply one by one than all are in float64
 _UNPAIRED = 0.05  # the most that η² may exceed the correlation of two rows of one level
 
 
 class Matrix(Protocol):
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
+    def block(self, rows: np.ndarray, columns: np.ndarray, floor: float = 0) -> np.ndarray: ...
 
 
 class Associations:
@@ -33,7 +35,7 @@ class Associations:
         self.values, self.levels = values, levels
         self.least_rows, self.least_share = least_rows, least_share
         self.ranks = doubled_ranks(values) if method == "spearman" else None
-        narrow = self.ranks is not None and values.shape[1] <= _EXACT_IN_FLOAT32
+        narrow = self.ranks is not None and values.shape[1] <= _FLOAT32_ROWS
         self.centred = np.empty(values.shape, np.float32 if narrow else np.float64)
         squares = np.empty(len(values))
 
@@ -53,14 +55,16 @@ class Associations:
         self._gap_starts = np.searchsorted(gappy[owners], np.arange(len(values) + 1))
         self._present = values.shape[1] - np.diff(self._gap_starts)
 
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Signed for numeric pairs, and NaN where undefined. Pass one array twice for a square."""
+    def block(self, rows: np.ndarray, columns: np.ndarray, floor: float = 0) -> np.ndarray:
+        """Signed for numeric pairs, and NaN where undefined. Pass one array twice for a square.
+
+        Those weaker than `floor` may be off in the sixth digit.
+        """
         square = rows is columns
         left = self._centred(rows)
-        product = left @ (left if square else self._centred(columns)).T
         # Apart from the kernel, which may reorder factors and so break the symmetry.
         out = np.multiply.outer(self.scale[rows], self.scale[columns])
-        _rescale(product, out)
+        _rescale(_products(left, left if square else self._centred(columns), out, floor), out)
         if self.irregular[rows].any() or self.irregular[columns].any():
             wanted = self.irregular[rows, None] | self.irregular[columns]
             i, j = np.nonzero(np.triu(wanted) if square else wanted)
@@ -124,6 +128,21 @@ class Associations:
         return np.where((rows >= self.least_rows) & (room > 1e-9), np.sqrt(phi2 / room), np.nan)
 
 
+def _products(left: np.ndarray, right: np.ndarray, scale: np.ndarray, floor: float) -> np.ndarray:
+    """Exact wherever they reach `floor` once scaled. float32 finds those in half the time."""
+    rows = left.shape[1]
+    if left.dtype == np.float64 or rows <= _EXACT_IN_FLOAT32:
+        return np.asarray(left @ right.T)
+    if floor > 0:
+        products = (left @ right.T).astype(float)
+        i, j = np.nonzero(np.abs(products) * scale >= floor - 2 * rows / _FLOAT32_ROWS)
+        if len(i) <= _FEW_PAIRS * products.size:
+            in_slices(lambda part: _multiply(left, right, i[part], j[part], products), len(i), rows)
+            return np.asarray(products)
+    wide = left.astype(float)
+    return np.asarray(wide @ (wide if right is left else right.astype(float)).T)
+
+
 def explained_variance(
     values: np.ndarray, levels: np.ndarray, grouping: np.ndarray, measured: np.ndarray
 ) -> np.ndarray:
@@ -178,6 +197,17 @@ def _centre_values(values: np.ndarray, centred: np.ndarray, squares: np.ndarray)
             centred[column, row] -= mean / size
             total += centred[column, row] ** 2
         squares[column] = total
+
+
+@kernel
+def _multiply(
+    left: np.ndarray, right: np.ndarray, rows: np.ndarray, columns: np.ndarray, products: np.ndarray
+) -> None:
+    for pair in range(len(rows)):
+        a, b, total = left[rows[pair]], right[columns[pair]], 0.0
+        for at in range(len(a)):
+            total += np.float64(a[at]) * np.float64(b[at])
+        products[rows[pair], columns[pair]] = total
 
 
 @kernel

@@ -72,7 +72,7 @@ def _code_whole_numbers(
             renumbered[level], count = count, count + renumbered[level]
         if count - missing <= allowed[column]:
             counts[column] = count
-            for row in range(len(x)):
+            for row in range(len(x) if missing or renumbered[count] < count else 0):
                 code[row] = renumbered[code[row]]
 
 

@@ -37,13 +37,13 @@ def boost(
     rows = np.argsort(weights == 0, kind="stable").astype(np.uint32)
     fitted = np.full(len(y), (mean + 1e-9) / (1 - mean + 1e-9) if logistic else mean)
     credit, least_share = np.zeros(len(bins)), (leaf_rows - 1e-6) / len(train)
-    _boost(
-        *(codes, starts, kinds, luck, y, weights, rows, logistic, trees, least_share, fitted, credit),
+    room = [
         *(np.empty(len(y), kind) for kind in (float, float, np.int64, np.uint32, np.uint32)),
         *(np.zeros(LEAVES, kind) for kind in (np.int64, np.int64, np.int64, np.int64, float)),
         np.zeros((LEAVES, 256), bool),
         np.empty((LEAVES, starts[-1]), np.int64),
-    )
+    ]
+    _boost(codes, starts, kinds, luck, y, weights, rows, logistic, trees, least_share, fitted, credit, *room)
     return np.log(fitted) if logistic else fitted, credit
 
 

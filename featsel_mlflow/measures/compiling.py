@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with Numba, releasing the GIL. A kernel calls only kernels of its own file."""
-    home = _lasting_copy(function.__code__.co_filename)
+    home = lasting_copy(function.__code__.co_filename)
     if home:
         function.__code__ = function.__code__.replace(co_filename=home)
     # Reassociation lets sums use vector instructions; NaN keeps its meaning.
@@ -29,7 +29,7 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def _lasting_copy(source: str) -> str | None:
+def lasting_copy(source: str) -> str | None:
     """Numba keys its cache by path and date, and `mlflow run URL` clones afresh every time.
 
     So kernels are filed under a copy of their source that is named after its content.

@@ -12,6 +12,7 @@ from featsel_mlflow.parallel import in_slices
 Columns = np.ndarray | int
 
 _THIN_CELLS = 1.4  # the most that thin cells inflate the bias: 2 ln 2, for levels with one row each
+_ROWS_A_CELL = 6  # from which it pays to count two columns in one table
 
 
 class Labels(NamedTuple):
@@ -118,33 +119,24 @@ def _count_cells(
     xlogx: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Count columns against `context`, which is group × classes + class.
-
-    Four at a time, so that no increment has to wait for the one before it.
-    """
-    rows, size, widest = len(context), np.uint64(groups * classes), 1
+    """Count columns against `context`, which is group × classes + class."""
+    rows, size, widest = len(context), groups * classes, 1
     for position in range(start, stop):
-        widest = max(widest, counts[columns[position]])
-    tables = np.zeros((4, widest * groups * classes), np.uint32)
-    t0, t1, t2, t3 = tables[0], tables[1], tables[2], tables[3]
-    for first in range(start, stop, 4):
-        if first + 4 <= stop:
-            x0, x1, x2, x3 = (
-                codes[columns[first]],
-                codes[columns[first + 1]],
-                codes[columns[first + 2]],
-                codes[columns[first + 3]],
-            )
+        widest = counts[columns[position]] if counts[columns[position]] > widest else widest
+    shared = widest * widest * size * _ROWS_A_CELL <= rows
+    tables = np.zeros((2, widest * size), np.uint32)
+    both = np.zeros((2, widest * widest * size if shared else 0), np.uint32)
+    cells = np.zeros((2, rows if shared else 0), np.uint32)
+    for first in range(start, stop, 2):
+        one, other = codes[columns[first]], codes[columns[first + (first + 1 < stop)]]
+        if shared:
+            _count_together(one, other, context, widest, size, cells, both, tables)
+        else:
             for row in range(rows):
-                cell = context[row]
-                t0[x0[row] * size + cell] += 1
-                t1[x1[row] * size + cell] += 1
-                t2[x2[row] * size + cell] += 1
-                t3[x3[row] * size + cell] += 1
-        for position in range(first, min(first + 4, stop)):
+                tables[0, one[row] * np.uint64(size) + context[row]] += 1
+                tables[1, other[row] * np.uint64(size) + context[row]] += 1
+        for position in range(first, first + 1 + (first + 1 < stop)):
             x, table = codes[columns[position]], tables[position - first]
-            for row in range(rows if first + 4 > stop else 0):
-                table[x[row] * size + context[row]] += 1
             pairs = counts[columns[position]] * groups
             sparse = pairs > 2 * rows  # then visit the rows' cells rather than all cells
             fine = coarse = used = 0.0
@@ -159,3 +151,34 @@ def _count_cells(
                 used += merged > 0
             out[0, position], out[1, position] = (xlogx[rows] - fine) / rows, (xlogx[rows] - coarse) / rows
             out[2, position] = used
+
+
+@kernel
+def _count_together(
+    one: np.ndarray,
+    other: np.ndarray,
+    context: np.ndarray,
+    levels: int,
+    size: int,
+    cells: np.ndarray,
+    both: np.ndarray,
+    tables: np.ndarray,
+) -> None:
+    """One increment a row serves two columns, whose own tables are then the margins of `both`.
+
+    Rows alternate between two copies, so that no increment has to wait for the one before it.
+    """
+    cell, even, odd = cells[0], both[0], both[1]
+    for row in range(len(context)):
+        cell[row] = (one[row] * np.uint32(levels) + other[row]) * np.uint32(size) + context[row]
+    for at in range(len(context) // 2):
+        even[cell[2 * at]] += 1
+        odd[cell[2 * at + 1]] += 1
+    even[cell[-1]] += len(context) % 2
+    for a in range(levels):
+        for b in range(levels):
+            for place in range(size):
+                joint = np.uint64((a * levels + b) * size + place)
+                tables[0, np.uint64(a * size + place)] += even[joint] + odd[joint]
+                tables[1, np.uint64(b * size + place)] += even[joint] + odd[joint]
+                even[joint] = odd[joint] = 0

@@ -49,7 +49,7 @@ def _rank_sorted(values: np.ndarray, keys: np.ndarray, ranks: np.ndarray) -> Non
     mask = _row_mask(rows)
     for column in range(len(values)):
         x, key, rank = values[column], keys[column], ranks[column]
-        start = 0
+        start = rows - rows  # with a literal 0, Numba compiles the kernel below twice
         while start < rows:
             first, stop, tied = x[key[start] & mask], start + 1, True
             while stop < rows and key[stop] ^ key[start] <= mask:

@@ -32,7 +32,7 @@ def write_tables(result: Selection, folder: Path) -> None:
     if isinstance(result, SearchResult):
         write_journal(result.study, folder / "study.log")
         write_json(folder / "profile.json", result.profile)
-        write_json(folder / "sizes.json", {"lists": _by_size(result)})
+        write_json(folder / "sizes.json", _by_size(result))
     matrices = {
         "correlation": result.structure.correlation,
         "mutual_information": result.structure.information,
@@ -106,15 +106,15 @@ def _evidence(result: Selection, features: list[str]) -> dict[str, list[str]]:
     return {"confirmed": result.kept.feature[result.kept.confirmed].tolist()}
 
 
-def _by_size(result: SearchResult) -> list[dict[str, Any]]:
-    """The best complete and the best pruned list of each size."""
+def _by_size(result: SearchResult) -> dict[str, Any]:
+    """The best complete and the best pruned list of each size, and how their columns were read."""
     trials = result.trials[
         ~result.trials.role.isin(["given", "previous", "refreshed"]) | result.trials.chosen
     ].dropna(subset=["cv_score", "n_features"])
     best = trials.sort_values("cv_score", ascending=False, kind="stable").drop_duplicates(
         ["n_features", "state"]
     )
-    return [
+    lists = [
         {
             "n_features": int(trial.n_features),
             "cv_score": trial.cv_score,
@@ -122,10 +122,11 @@ def _by_size(result: SearchResult) -> list[dict[str, Any]]:
             "features": result.lists[trial.trial],
             "threshold": trial.threshold if trial.threshold < 1 else None,
             "ranker": trial.ranker,
-            "reading": _reading(result, result.lists[trial.trial]),
         }
         for trial in best.sort_values("n_features").itertuples()
     ]
+    names = dict.fromkeys(name for each in lists for name in each["features"])
+    return {"lists": lists, "reading": _reading(result, list(names))}
 
 
 def _reading(result: Selection, features: list[str]) -> dict[str, Any]:

@@ -27,7 +27,9 @@ def cautions(result: Selection) -> list[str]:
         )
     if isinstance(result, SearchResult) and result.partial and not len(result.given):
         unscored = [name for name in ("previous", "compare") if result.settings[name]]
-        lines += [f"It stopped before it could score {' and '.join(unscored)}."] * bool(unscored)
+        lines += [f"The search stopped before it could score the lists in {' and '.join(unscored)}."] * bool(
+            unscored
+        )
     lines += result.warnings
     if isinstance(result, SearchResult):
         if not result.beats_chance:
@@ -71,8 +73,9 @@ def notes(result: Selection) -> list[str]:
     shorter = trials[trials.frontier & trials.safe & (trials.n_features <= 0.75 * len(result.features))]
     for trial in shorter.nsmallest(1, "n_features").itertuples():
         lines.append(
-            f"A list of {trial.n_features:,} scored {Scale(result.metric).text(trial.cv_score)}. If that is "
-            f"close enough, set max_features={trial.n_features}."
+            f"A list of {counted(trial.n_features, 'column')} scored "
+            f"{Scale(result.metric).text(trial.cv_score)}. If that is close enough, "
+            f"set max_features={trial.n_features}."
         )
     if result.cluster_stability < UNSTABLE:
         lines.append(
@@ -138,7 +141,11 @@ def _refreshed(result: SearchResult, scale: Scale) -> list[str]:
     changes += [
         f"The table no longer offers {name!r} ({why})." for name, why in list(refresh.lost.items())[:5]
     ]
-    changes += [] if math.isnan(refresh.worth[0]) else [f"That is worth {scale.difference(*refresh.worth)}."]
+    changes += (
+        []
+        if math.isnan(refresh.worth[0])
+        else [f"This changes the score by {scale.difference(*refresh.worth)}."]
+    )
     return [f"The previous list {what}: {scores}.", " ".join(changes)]
 
 

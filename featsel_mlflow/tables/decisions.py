@@ -87,5 +87,8 @@ def ranked(
             else f"Ranked below the first {len(ranks):,} {by}"
         )
 
-    lost = [Decision(name, "rank", f"{place(name)}, and the list has {len(picks):,}.") for name in others]
+    lost = [
+        Decision(name, "rank", f"{place(name)}, and the list keeps only the best {len(picks):,}.")
+        for name in others
+    ]
     return lost + [Decision(name, "rank", f"{place(name)}.", kept=True) for name in picks]

@@ -174,8 +174,9 @@ def _of_size(store: Store, run: Run, size: int) -> dict[str, Any]:
     """A pruned trial's score is rough, so it wins only where no complete one comes as near to `size`."""
     parent = parent_of(store, run)
     run_id = parent.info.run_id
-    if _has(store, run_id, "sizes.json"):
-        lists = _read_json(store, run_id, "sizes.json")["lists"]
+    sizes = _read_json(store, run_id, "sizes.json") if _has(store, run_id, "sizes.json") else {}
+    if sizes:
+        lists = sizes["lists"]
     else:  # 0.1.0 logged the best of each size as a child
         with store.asking_for(f"the lists of run {run_id}"):
             lists = [
@@ -196,7 +197,7 @@ def _of_size(store: Store, run: Run, size: int) -> dict[str, Any]:
         "cv_score": best["cv_score"],
         "size": size,
         **{key: best.get(key) for key in ("threshold", "ranker")},
-        **({"reading": best["reading"]} if "reading" in best else {}),
+        **({"reading": sizes["reading"]} if "reading" in sizes else {}),
     }
 
 

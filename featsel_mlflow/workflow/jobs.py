@@ -55,7 +55,7 @@ def search_job(settings: SearchRun) -> int:
         folder = workspace.begin(run_id, settings, fingerprint)
         if settings.resume and not workspace.checkpoints(run_id):
             terminal.say(
-                f"Run {settings.resume} left no trial that this version can use, so they start afresh."
+                f"Run {settings.resume} left no trial that this version can use, so the search starts again."
             )
         show = partial(terminal.show_trial, Scale(search.problem.metric.name))
         return run_search(search, on_trial=show, stop=stop, checkpoints=folder)

@@ -62,7 +62,6 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})
 
     figures = _column_figures(search, whole, chosen, found)
-    sweep = [trial for trial in study.complete if trial.in_sweep]
     standing = Standing(
         chosen.columns[: 0 if chosen.label else None], None, refreshed.edits if refreshed else {}
     )
@@ -73,7 +72,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
             test = Scores(*workers.map(lambda each: holdout.test_score(on, workers, each, rows), lists))
         if not partial:
             importances = Importances(folds, whole, workers)
-            across = importances.across_thresholds(sweep)
+            across = importances.across_thresholds(study.sweep)
             figures = figures.join(importances.of_choice(chosen, substitutes(whole, chosen)[0]))
             reliance = find_reliance(study, found, workers) if beats_chance else None
             standing = standing._replace(
@@ -84,7 +83,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         partial = partial or workers.lost or "it was interrupted"
 
     names, decisions = whole.features.names, explain(whole, chosen, standing)
-    thresholds = [trial.recipe.threshold for trial in sweep if trial.role == "threshold"]
+    thresholds = [trial.recipe.threshold for trial in study.sweep if trial.role == "threshold"]
     features = decisions.feature[decisions.kept].tolist()
     return SearchResult(
         features=features,
@@ -102,7 +101,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         refresh=_refresh(search, refreshed, found, features) if refreshed else None,
         profile=search.whole.profile(features),
         warnings=search.warnings + remarks.failures(study) + remarks.drifted(search, features),
-        notes=remarks.notes(search, [whole, *folds], bool(finalists), features),
+        notes=remarks.notes(search, [whole, *folds], bool(finalists), features) + remarks.shortcuts(study),
         partial=partial,
         metric=problem.metric.name,
         usable=data.table.width,

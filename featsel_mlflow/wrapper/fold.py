@@ -1,5 +1,7 @@
 """One fold's view of the data. All that sees the target happens here, on the training rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from featsel_mlflow.errors import InputError
@@ -12,6 +14,7 @@ from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables.folds import Split, make_folds
 from featsel_mlflow.tables.weights import apart_from_exposure, thinned
+from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.fitting import Fit, Problem
 from featsel_mlflow.wrapper.models.protocol import Fitted, Model
 from featsel_mlflow.wrapper.models.proxy import ProxyFit
@@ -20,6 +23,15 @@ from featsel_mlflow.wrapper.models.workers import Workers
 INNER_FOLDS = 3
 SIGNIFICANCE = 0.01
 COPY = 0.99
+ALWAYS_FITTED = 200  # columns: a threshold's list of no more than this is fitted whole
+MOST_FITTED = 10_000  # columns, beyond which one fit takes minutes and gigabytes
+
+
+class Baseline(NamedTuple):
+    """What the model of all columns shows."""
+
+    importances: np.ndarray  # all 0 if it has none
+    linear: bool
 
 
 class Fold:
@@ -36,6 +48,9 @@ class Fold:
     ):
         self.problem, self.split, self.settings, self.pooled = problem, split, settings, pooled
         self._workers, self._statistics = workers, statistics
+        # Where they are costly, another fold's clusters, or its model of all columns, serve this one.
+        self.clustered_as: Fold | None = None
+        self.fitted_as: Fold | None = None
         self.features, self.forced = problem.features, problem.features.forced
         self._models: dict[bytes, Fitted] = {}
         self.notes: set[str] = set()  # what the user should know about the rankings
@@ -64,6 +79,8 @@ class Fold:
 
     @remembered
     def tree(self) -> Tree:
+        if self.clustered_as:
+            return self.clustered_as.tree()
         statistics, method, floor = (
             self.statistics(),
             self.settings.correlation,
@@ -84,6 +101,32 @@ class Fold:
         labels, method = self.tree().cut(threshold), self.settings.correlation
         staying = np.union1d(self.forced, self.features.mixed).astype(int)
         return clustering.choose_representatives(self.statistics(), method, labels, "relevance", staying)
+
+    @remembered
+    def in_use(self, threshold: float) -> np.ndarray:
+        """The representatives, less those of clusters that the default model of all columns never split on.
+
+        Trees are the same without a column that they never chose, and seldom choose it once others have gone.
+        """
+        representatives = self.representatives(threshold)
+        standing = np.unique(representatives)
+        if len(standing) <= ALWAYS_FITTED or not isinstance(self.problem.model, Boosting):
+            return standing
+        used = representatives[self.baseline().importances > 0]
+        return np.union1d(used, self.forced).astype(int) if len(used) else standing
+
+    def promising(self, columns: np.ndarray, most: int | None = None) -> np.ndarray:
+        """As many of them as the default model is given at once."""
+        most = most or MOST_FITTED
+        if len(columns) <= most or not isinstance(self.problem.model, Boosting):
+            return columns
+        return np.sort(self._by_promise()[np.isin(self._by_promise(), columns)][:most])
+
+    @remembered
+    def _by_promise(self) -> np.ndarray:
+        everything = self.representatives(None)
+        credit, free = self.fit_proxy(everything).credit, ~np.isin(everything, self.forced)
+        return np.lexsort([-self.statistics().relevance(), -credit, free])
 
     @remembered
     def candidates(self, threshold: float | None) -> np.ndarray:
@@ -109,6 +152,16 @@ class Fold:
             return found
 
         return self.memo.get((model, columns.tobytes()), fit)
+
+    @remembered
+    def baseline(self) -> Baseline:
+        if self.fitted_as:
+            return self.fitted_as.baseline()
+        everything = self.representatives(None)
+        columns, importances = self.promising(everything), np.zeros(len(everything))
+        fit = self.fit(columns)
+        importances[columns] = 0 if fit.importances is None else fit.importances
+        return Baseline(importances, fit.linear)
 
     def model(self, columns: np.ndarray) -> Fitted:
         """Fitted again if it has been let go."""

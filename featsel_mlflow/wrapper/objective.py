@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from featsel_mlflow.parallel import Memo
 from featsel_mlflow.settings import SearchSettings
@@ -21,6 +22,7 @@ from featsel_mlflow.wrapper.rankers import MOST_PICKS, RANKERS
 from featsel_mlflow.wrapper.trial import Recipe, Step, Trial
 
 CHECKPOINT = "step-"  # the start of each saved file's name
+CLUSTERED_ONCE = 5000  # columns, beyond which the folds share one tree; clustering never sees the target
 
 
 class Objective:
@@ -41,8 +43,11 @@ class Objective:
     ):
         workers.send(problem)
         self.problem, self._checkpoints, self._memo = problem, checkpoints, Memo()
-        self.folds = [Fold(problem, split, settings, workers, pooled=folds.pooled) for split in folds.splits]
         self.whole = Fold(problem, all_rows(problem.data), settings, workers, statistics)
+        self.folds = [Fold(problem, split, settings, workers, pooled=folds.pooled) for split in folds.splits]
+        for fold in self.folds if len(problem.features.names) > CLUSTERED_ONCE else ():
+            fold.clustered_as = self.whole
+        self.whole.fitted_as = self.folds[-1] if problem.is_large else None
         self.priced = settings.tolerance is None
         squared_loss_will_do = problem.metric.named and problem.metric.floor is None  # not for a deviance
         with_proxy = self.priced and isinstance(problem.model, Boosting) and squared_loss_will_do
@@ -58,18 +63,26 @@ class Objective:
 
     def step(self, recipe: Recipe, number: int) -> Step:
         def take() -> list[np.ndarray]:
-            step = self.priced_step(lambda fold: self._select(fold, recipe), number)
-            return [step.columns, step.score, step.skill, np.array(step.price)]
+            fold = self.folds[number % len(self.folds)]
+            step = self.measure(fold, lambda each: self._to_fit(each, recipe), number < self.proxy_steps)
+            price = self._price(fold, self._select(fold, recipe))
+            return [step.columns, step.score, step.skill, np.array(price)]
 
         (columns, score, skill, price), restored = self._saved(recipe, str(number), take)
         return Step(columns, score, skill, number < self.proxy_steps, float(price), restored)
 
-    def priced_step(self, select: Callable[[Fold], np.ndarray], number: int) -> Step:
+    def fixed_step(self, columns: np.ndarray, number: int) -> Step:
+        """For a list that is the same in every fold."""
         fold = self.folds[number % len(self.folds)]
-        step = self.measure(fold, select, by_proxy=number < self.proxy_steps)
-        size, everything = len(step.columns), fold.representatives(None)
-        price = selection.price(size, size - fold.count_sound(step.columns), fold.count_sound(everything))
-        return step._replace(price=price * self.priced)
+        step = self.measure(fold, lambda _: columns, number < self.proxy_steps)
+        return step._replace(price=self._price(fold, columns))
+
+    def _price(self, fold: Fold, columns: np.ndarray) -> float:
+        doubtful, sound = (
+            len(columns) - fold.count_sound(columns),
+            fold.count_sound(fold.representatives(None)),
+        )
+        return selection.price(len(columns), doubtful, sound) * self.priced
 
     def ranking(self, recipe: Recipe) -> np.ndarray:
         """On all rows, by the recipe's ranker or else the first, as far down as is cheap."""
@@ -79,7 +92,7 @@ class Objective:
 
     def measure(self, fold: Fold, select: Callable[[Fold], np.ndarray], by_proxy: bool = False) -> Step:
         """If the folds are pooled, each one's score is that of them all."""
-        lists = {each: select(each) for each in (self.folds if self.pooled else [fold])}
+        lists = {each: each.promising(select(each)) for each in (self.folds if self.pooled else [fold])}
         key = (by_proxy, *((each, np.sort(columns).tobytes()) for each, columns in lists.items()))
         return Step(lists[fold], *self._memo.get(key, lambda: self._scores(lists, by_proxy)), by_proxy)
 
@@ -102,12 +115,19 @@ class Objective:
                 skill = factor * brier_skill(y.values, chances, with_weights(draws, y.weights), target.mean)
         return factor * score, skill
 
+    def _to_fit(self, fold: Fold, recipe: Recipe) -> np.ndarray:
+        if recipe.ranker is None and recipe.threshold is not None:
+            return fold.in_use(recipe.threshold)
+        return self._select(fold, recipe)
+
     def _select(self, fold: Fold, recipe: Recipe, limited: bool = True) -> np.ndarray:
         """Forced columns first, and then the best first."""
         threshold, ranker, size = recipe
         if ranker is None or size is None:
             return np.unique(fold.representatives(threshold))
-        candidates = fold.candidates(threshold)
+        once = self.problem.is_large and ranker == "elimination"  # a cluster takes its best column's place
+        candidates = fold.candidates(None if once else threshold)
+        candidates = fold.promising(candidates) if ranker in MOST_PICKS else candidates
         room = (self._most_columns if limited else np.inf) - fold.features.sizes[fold.forced].sum()
         candidates = candidates[fold.features.sizes[candidates] <= room]
         count = min(size - len(fold.forced), len(candidates), MOST_PICKS.get(ranker, size))
@@ -116,6 +136,9 @@ class Objective:
         depth = count if ranker in MOST_PICKS else len(candidates)  # the others rank all at one cost
         key = (fold, ranker, depth, candidates.tobytes())
         ranking = self._memo.get(key, lambda: RANKERS[ranker](fold, candidates, depth))
+        if once:
+            ranking = pd.unique(fold.representatives(threshold)[ranking])
+            ranking = ranking[np.isin(ranking, fold.candidates(threshold))]
         picks = list(fold.forced)
         for pick in ranking:
             if len(picks) == len(fold.forced) + count:

@@ -4,7 +4,7 @@ import numpy as np
 
 from featsel_mlflow.errors import counted, listed
 from featsel_mlflow.tables import drift
-from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.fold import MOST_FITTED, Fold
 from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.study import Study
 
@@ -67,7 +67,31 @@ def notes(search: Search, folds: list[Fold], finalists: bool, features: list[str
         )
     if search.rest and finalists:
         lines.append(
-            f"The finalists were confirmed on {search.rest.data.table.rows:,} more, which give these scores."
+            f"The best lists were scored again on {search.rest.data.table.rows:,} other rows, and those "
+            "scores are the ones shown."
+        )
+    return lines
+
+
+def shortcuts(study: Study) -> list[str]:
+    """How the thresholds were scored, if not with every column on every fold."""
+    folds, lines = study.objective.folds, []
+    thresholds = [trial for trial in study.sweep if trial.role == "threshold"]
+    if stopped := [trial for trial in thresholds if len(trial.lists) < len(folds)]:
+        lines.append(
+            f"{counted(len(stopped), 'threshold')} stopped before the last fold. Each one's score is the "
+            "baseline's, plus its difference from the baseline on the folds that it ran."
+        )
+    if study.sweep and len(study.sweep[0].lists[0]) == MOST_FITTED < study.sweep[0].length:
+        lines.append(
+            f"In each fold, the model of all columns was given the {MOST_FITTED:,} most promising of them."
+        )
+    if any(
+        len(trial.lists[0]) < len(np.unique(folds[0].representatives(trial.recipe.threshold)))
+        for trial in thresholds
+    ):
+        lines.append(
+            "The thresholds were scored without the clusters that the model of all columns never used."
         )
     return lines
 

@@ -62,10 +62,8 @@ class SearchResult(Selection):
 
     @property
     def sweep(self) -> pd.DataFrame:
-        """The complete trials of clustering alone: all columns, and then each threshold."""
-        return self.trials[
-            self.trials.role.isin(["baseline", "threshold"]) & (self.trials.state == "complete")
-        ]
+        """The scored trials of clustering alone: all columns, and then each threshold."""
+        return self.trials[self.trials.role.isin(["baseline", "threshold"]) & (self.trials.folds > 0)]
 
     @property
     def given(self) -> pd.DataFrame:

@@ -17,12 +17,12 @@ from optuna.trial import TrialState
 
 from featsel_mlflow.errors import InputError, Stopped
 from featsel_mlflow.settings import SearchSettings
-from featsel_mlflow.wrapper.bootstrap import MEASURED
+from featsel_mlflow.wrapper.bootstrap import MEASURED, standard_error
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.objective import Objective
 from featsel_mlflow.wrapper.pruner import WARMUP_STEPS, PairedPruner
 from featsel_mlflow.wrapper.rankers import MOST_PICKS
-from featsel_mlflow.wrapper.rankers.elimination import PATH
+from featsel_mlflow.wrapper.rankers.elimination import PATH, longest_on_path
 from featsel_mlflow.wrapper.selection import PRICE, SelectionRule
 from featsel_mlflow.wrapper.trial import Recipe, Trial, choose, longest
 
@@ -30,7 +30,8 @@ NAME = "search"
 PROPOSALS = 8  # by the sampler, unless `trials` sets the number of trials
 BATCH = 2  # proposals that run side by side
 PATH_SHARE = 0.6  # of `trials`, at most
-RESOLUTION = 0.04  # the share of the winner's size down to which gaps are halved
+RESOLUTION, LARGE_RESOLUTION = 0.04, 0.2  # the share of the winner's size down to which gaps are halved
+PRECISE = 0.003  # the standard error from which a threshold's difference from all columns needs no more folds
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
@@ -72,6 +73,11 @@ class Study:
         return [trial for trial in self.trials if trial.state == "complete" and not trial.label]
 
     @property
+    def sweep(self) -> list[Trial]:
+        """All columns and the thresholds, as far as the user's model has scored them."""
+        return [trial for trial in self.trials if trial.in_sweep and trial.model_steps]
+
+    @property
     def has_list(self) -> bool:
         return any(self.rule.allows(trial.size) for trial in self.complete)
 
@@ -89,8 +95,11 @@ class Study:
         """The first trials give a list within `max_features` at once, in case the search is stopped."""
         too_many = self._sizes and self._features.sizes.sum() > (self.settings.max_features or np.inf)
         limited = [self._on_path(self._sizes[-1])] if too_many else []
-        sweep = [Recipe(), *limited, *map(Recipe, sorted(self.settings.thresholds, reverse=True))]
-        self._run(sweep, unpruned=sweep)
+        thresholds = list(map(Recipe, sorted(self.settings.thresholds, reverse=True)))
+        # On a large table the thresholds follow the path, so that the pruner knows which of them cannot win.
+        later = thresholds if self.objective.problem.is_large and self._path() else []
+        first = [Recipe(), *limited, *([] if later else thresholds)]
+        self._run(first, unpruned=first)
         if not self._sizes:
             return
         path = self._path()
@@ -98,11 +107,13 @@ class Study:
         early = [] if self.objective.proxy_steps else path[1::3]
         self._run(early)
         self._run(self._untried(path))
+        self._run(later)
         challenged = False
         while self.has_list and self._budget:
             between = self._between()
-            others = self._untried([*self._shorter(), *([] if challenged else self._challengers())])
-            recipes, challenged = list(dict.fromkeys(between + others))[: self._budget], True
+            due = not challenged and not between  # the size to beat is not settled before
+            others = self._untried([*self._shorter(), *(self._challengers() if due else [])])
+            recipes, challenged = list(dict.fromkeys(between + others))[: self._budget], challenged or due
             proposals = min(BATCH, self._proposals, self._budget - len(recipes))
             if not recipes and not proposals:
                 return
@@ -118,7 +129,7 @@ class Study:
         self._asked.append(asked)
         self.trials.append(trial)
         steps = [
-            self._workers.submit(self.objective.priced_step, lambda _: features, at)
+            self._workers.submit(self.objective.fixed_step, features, at)
             for at in range(self.objective.steps)
         ]
         if self._report(trial, [*steps, self._workers.submit(lambda: features)]):
@@ -126,10 +137,11 @@ class Study:
         self._on_trial(trial)
         return trial
 
-    def scored(self, features: np.ndarray) -> Trial:
-        """A fixed list on the same folds, outside the study."""
+    def scored(self, features: np.ndarray, most: int | None = None) -> Trial:
+        """A fixed list on the same folds, outside the study, or the `most` promising of it in each fold."""
         steps = self._workers.map(
-            lambda fold: self.objective.measure(fold, lambda _: features), self.objective.folds
+            lambda fold: self.objective.measure(fold, lambda each: each.promising(features, most)),
+            self.objective.folds,
         )
         return Trial(-1, Recipe(), True, "complete", features, steps)
 
@@ -151,15 +163,19 @@ class Study:
 
     def _path(self) -> list[Recipe]:
         """The first ranker from long lists to short, thinned evenly if `trials` is small."""
+        if not self._sizes:
+            return []
         most = MOST_PICKS.get(self.settings.rankers[0], self._width) + self._sizes[0]
+        most = min(most, longest_on_path(self.objective.problem))
         path = self._untried([self._on_path(size) for size in (self._sizes[0], *PATH) if size <= most])
         count = min(len(path), math.ceil(PATH_SHARE * self._budget))
         return [path[int((at + 0.5) * len(path) / count)] for at in reversed(range(count))]
 
     def _challengers(self) -> list[Recipe]:
         """Each other ranker at the size to beat, without the near-copies that the sweep could spare."""
-        sweep = [trial for trial in self.complete if trial.in_sweep]
-        threshold = max(sweep, key=lambda trial: trial.score).recipe.threshold if sweep else None
+        baseline = longest(self.complete)
+        best = max(self.sweep, key=lambda trial: trial.difference(baseline)[MEASURED], default=None)
+        threshold = best.recipe.threshold if best else None
         size = min(choose(self.rule, self.complete).length, self._sizes[-1])
         return [Recipe(threshold, ranker, size) for ranker in self.settings.rankers[1:]]
 
@@ -169,16 +185,17 @@ class Study:
         kind = chosen.recipe.threshold, chosen.recipe.ranker or self.settings.rankers[0]
         sizes = [trial.recipe.size or 0 for trial in self.trials if trial.recipe[:2] == kind]
         below = max((size for size in sizes if size < chosen.length), default=chosen.length // 2)
-        worthwhile = chosen.length - below > RESOLUTION * chosen.length and chosen.length <= PATH[-1]
+        resolution = LARGE_RESOLUTION if self.objective.problem.is_large else RESOLUTION
+        worthwhile = chosen.length - below > resolution * chosen.length and chosen.length <= PATH[-1]
         return [Recipe(*kind, (below + chosen.length) // 2)] if worthwhile else []
 
     def _between(self) -> list[Recipe]:
         """Lists to score in full although the proxy sees no gain: it misses weak columns, and fine detail."""
-        chosen, recipes = choose(self.rule, self.complete), []
-        path = sorted(
-            (trial for trial in self.complete if not trial.challenger), key=lambda trial: trial.length
-        )
-        for short, long in pairwise(path):
+        path = [trial for trial in self.complete if not trial.challenger]
+        if not any(self.rule.allows(trial.size) for trial in path):
+            return []
+        chosen, recipes = choose(self.rule, path), []
+        for short, long in pairwise(sorted(path, key=lambda trial: trial.length)):
             doublings = np.log2(long.length / short.length)
             gains = doublings > 1 and long.score - short.score > PRICE * self.rule.unit * doublings
             if chosen in (short, long) and (gains or (doublings > 0.5 and not self.is_safe(short))):
@@ -189,14 +206,16 @@ class Study:
     def _run(self, recipes: Sequence[Recipe | None], unpruned: Collection[Recipe] = ()) -> None:
         """One batch, where the sampler fills each None. Pruning follows the proxy, and the warm-up."""
         batch, objective = list(map(self._ask, recipes)), self.objective
-        pauses = {objective.proxy_steps, objective.proxy_steps + WARMUP_STEPS}
         prunable = [trial for trial in batch if trial.recipe not in unpruned and not objective.pooled]
+        warm = objective.proxy_steps + WARMUP_STEPS
+        sweeping = any(trial.in_sweep for trial in prunable)
+        pauses = range(warm, objective.steps) if sweeping else {objective.proxy_steps, warm}
         try:
             for pause in sorted(each for each in pauses if prunable and 0 < each < objective.steps):
                 for trial, tasks in self._start(batch, pause).items():
                     self._report(trial, tasks)
                 for trial in prunable:
-                    if trial.state == "running" and self._asked[trial.number].should_prune():
+                    if self._is_known(trial) and self._asked[trial.number].should_prune():
                         self._tell(trial, "pruned")
                 self._let_go()
             started = self._start(batch, objective.steps)
@@ -210,6 +229,17 @@ class Study:
                 if trial.state == "running":
                     self._tell(trial, "pruned")
             raise
+
+    def _is_known(self, trial: Trial) -> bool:
+        """Whether it has run far enough to stop. People compare the thresholds, so those must be precise.
+
+        In time, the first folds have the fewest rows to learn from, and so cannot speak for the others.
+        """
+        if trial.state != "running" or not trial.in_sweep:
+            return trial.state == "running"
+        if self.objective.problem.data.times is not None or not self.complete:
+            return False
+        return standard_error(trial.difference(longest(self.complete))) <= PRECISE * self.rule.unit
 
     def _let_go(self) -> None:
         """Importances need the models of the sweep and of the winner, and no others."""

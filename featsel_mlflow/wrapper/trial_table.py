@@ -14,6 +14,7 @@ def trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
     for trial in study.trials:
         difference, complete = trial.difference(baseline) if trial.steps else None, trial.state == "complete"
         gap = np.nan if difference is None else difference[MEASURED]
+        placed = baseline.score + gap if trial.in_sweep else np.minimum(baseline.score + gap, front[-1].score)
         against = trial.difference(chosen) if trial.label and complete else None
         fold_scores = [step.score[MEASURED] for step in trial.model_steps]
         rows.append({
@@ -23,7 +24,7 @@ def trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
             "threshold": 1.0 if trial.recipe.threshold is None else trial.recipe.threshold,
             "ranker": trial.recipe.ranker,
             "n_features": trial.size or np.nan,
-            "cv_score": trial.score if complete else np.minimum(baseline.score + gap, front[-1].score),
+            "cv_score": trial.score if complete else placed,
             "cv_score_std": np.std(fold_scores) if fold_scores else np.nan,
             "difference": gap,
             "difference_error": np.nan if difference is None else standard_error(difference),

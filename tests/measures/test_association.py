@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from featsel_mlflow import association_matrix
+from featsel_mlflow.measures.association import Associations
 from featsel_mlflow.measures.ranks import doubled_ranks
 from tests.support.tables import correlated
 
@@ -96,3 +97,15 @@ def test_many_levels_do_not_swallow_an_unrelated_skewed_number(method, share):
 def test_the_matrix_is_symmetric_to_the_last_bit(method, columns):
     matrix = association_matrix(correlated(500, columns), method).to_numpy()
     np.testing.assert_array_equal(matrix, matrix.T)
+
+
+@pytest.mark.parametrize("floor", [0, 0.05, 0.98])
+def test_pairs_that_reach_the_floor_are_exact_on_a_long_table(floor):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 3000))
+    values[100:] = (values[:100] + rng.uniform(0.1, 0.3, (100, 1)) * values[100:]).round(1)
+    columns, expected = np.arange(200), stats.spearmanr(values, axis=1).statistic
+    found = Associations(values, 0 * columns, "spearman").block(columns, columns, floor)
+    strong = np.abs(expected) >= floor
+    np.testing.assert_allclose(found[strong], expected[strong], atol=1e-13)
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -30,3 +30,31 @@ def test_a_fresh_copy_reuses_compiled_kernels_and_writes_nothing_beside_itself(p
         )
         assert str(home) in output and f"hits {hits}" in output
         assert not list(home.rglob("__pycache__"))
+
+
+FIRST_RUN = """
+import os, sys
+from featsel_mlflow.measures.precompiling import start_once
+
+start_once(jobs=2)
+os.wait()
+start_once(jobs=2)
+try:
+    print("second helper", os.wait())
+except ChildProcessError:
+    print("one helper")
+
+from numba.core.dispatcher import Dispatcher
+from sklearn.datasets import load_breast_cancer
+from featsel_mlflow import FeatureSearch
+
+FeatureSearch(trials=2).fit(*load_breast_cancer(return_X_y=True))
+modules = [vars(module) for name, module in sys.modules.items() if name.startswith("featsel_mlflow.measures")]
+kernels = [each for module in modules for each in module.values() if isinstance(each, Dispatcher)]
+print("compiled", [each.__name__ for each in kernels if each.stats.cache_misses])
+"""
+
+
+def test_the_first_runs_helper_compiles_every_measure_that_the_example_needs(project):
+    output = project.run(sys.executable, "-c", FIRST_RUN, NUMBA_CACHE_DIR=str(project.folder / "cache"))
+    assert "one helper\ncompiled []\n" in output

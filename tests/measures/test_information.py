@@ -102,3 +102,14 @@ def test_dependence_equals_a_naive_canonical_correlation():
     found = Dependence(values, np.zeros(3, int), seed=0).row(0, np.arange(3))
     np.testing.assert_allclose(found, expected, atol=0.01)
     assert found[1] > 0.8 > 0.25 > found[2]
+
+
+@pytest.mark.parametrize("rows", [4000, 4001])
+def test_columns_counted_in_pairs_equal_scikit_learn(rows):
+    rng = np.random.default_rng(rows)
+    values = (rng.integers(0, 3, rows) + rng.integers(0, 4, (7, rows))) % np.array(
+        [[2], [6], [3], [5], [4], [3], [3]]
+    )
+    information = Information(*discretise(values, np.zeros(7, int)), bias_correction=False)
+    found = information.mutual_jointly(np.arange(5), information.column(5), information.column(6))
+    np.testing.assert_allclose(found, [bits(3 * x + values[5], values[6]) for x in values[:5]], atol=1e-9)

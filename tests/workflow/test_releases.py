@@ -156,7 +156,7 @@ class TestItsStore:
 
     def test_an_unfinished_search_is_resumed_afresh_and_says_so(self, old, featsel):
         featsel("run", "--resume", old.runs["to resume"])
-        assert "so they start afresh" in featsel.progress
+        assert "so the search starts again" in featsel.progress
         assert load_features(old.runs["to resume"]) == LISTS["search"]
 
     def test_results_that_were_never_logged_can_be(self, old, featsel):

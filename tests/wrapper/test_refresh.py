@@ -75,7 +75,7 @@ def test_a_change_is_picked_up_and_nothing_else_changes(change):
     table, entered, left = CHANGES[change]
     search = FeatureSearch(target="y", previous=IN_USE).fit(table)
     assert set(search.features_) == {*IN_USE, *entered} - {*left}
-    assert search.result_.refresh[:2] == (entered, left) and "That is worth" in search.summary()
+    assert search.result_.refresh[:2] == (entered, left) and "This changes the score by" in search.summary()
 
 
 def test_a_refresh_honours_keep_max_features_and_a_long_table(monkeypatch):
@@ -117,4 +117,4 @@ def test_drift_is_seen_in_a_flag_that_nearly_always_had_one_value(usual):
 
 def test_a_search_that_stops_early_says_which_lists_it_did_not_score():
     search = FeatureSearch(target="y", previous=["x0"], timeout=0).fit(month(0))
-    assert "It stopped before it could score previous." in search.summary()
+    assert "The search stopped before it could score the lists in previous." in search.summary()

@@ -99,7 +99,8 @@ def test_a_dropped_columns_reason_gives_its_rank_and_what_it_would_add():
     y = 2 * X.x0 + X.x1 + 0.3 * rng.normal(size=3000)
     decisions = FeatureSearch(max_features=1).fit(X, y).decisions_.set_index("feature")
     assert re.fullmatch(
-        r"Ranked number 2 by .* the list has 1\. By itself, it would explain about \d\d\.\d% more.*",
+        r"Ranked number 2 by .* the list keeps only the best 1\. "
+        r"By itself, it would explain about \d\d\.\d% more.*",
         decisions.reason.x1,
     )
     assert decisions.would_add.x1 == pytest.approx(1 / 5.09, rel=0.1) and sorted(decisions["rank"]) == [

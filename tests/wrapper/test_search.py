@@ -196,7 +196,7 @@ def test_a_tall_table_is_sampled_and_its_finalists_confirmed(monkeypatch):
     assert is_the_signal(search.features_) and search.test_score_ > 0.95
     assert (
         "sample of 2,001 of the 20,000 rows" in search.summary()
-        and "confirmed on 12,000 more" in search.summary()
+        and "scored again on 12,000 other rows" in search.summary()
     )
     assert search.trials_.set_index("chosen").confirmed_score[True] == search.cv_score_
 
@@ -333,7 +333,9 @@ def test_the_summary_says_when_test_data_contradicts_the_choice(search):
     [chosen] = {"b", "b2"} & set(FeatureSearch(model="linear").fit(table, Y).features_)
     later = planted(seed=1).pipe(lambda frame: frame.assign(b2=frame.b)).assign(**{chosen: 0.0})
     summary = (broken := FeatureSearch(model="linear", test_data=split(later)).fit(table, Y)).summary()
-    scores = f"the list scores {broken.test_score_:.3f}, and all columns {broken.test_baseline_score_:.3f}"
+    scores = (
+        f"the list scores {broken.test_score_:.3f}, and all columns score {broken.test_baseline_score_:.3f}"
+    )
     assert f"test_data contradicts this choice: there {scores}" in summary
     assert "contradicts" not in search.summary()
 

@@ -101,7 +101,7 @@ def test_the_advice_quotes_the_best_list_of_its_size(search):
     [advice] = notes(
         replace(search.result_, trials=table, features=list("abcdefghijkl"), cluster_stability=1)
     )
-    assert advice == "A list of 4 scored 0.892. If that is close enough, set max_features=4."
+    assert advice == "A list of 4 columns scored 0.892. If that is close enough, set max_features=4."
 
 
 def test_optuna_prints_nothing(capfd):

@@ -135,7 +135,7 @@ def test_weights_reach_the_rankers(ranker, classify):
 def test_the_sample_of_a_long_table_takes_the_heavy_rows(monkeypatch):
     monkeypatch.setattr(sampling, "SEARCH_ROWS", 2000)
     search = FeatureSearch(target="y", weight="w", model="linear").fit(two_populations(40_000, 0.004))
-    assert search.features_ == ["few"] and "confirmed on" in search.summary()
+    assert search.features_ == ["few"] and "scored again on" in search.summary()
     assert search.estimated_score_ == pytest.approx(0.91, abs=0.04)
 
 

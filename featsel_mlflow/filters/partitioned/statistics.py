@@ -131,5 +131,5 @@ class _WholeMatrix:
     def __init__(self, matrix: np.ndarray):
         self.matrix = matrix
 
-    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def block(self, rows: np.ndarray, columns: np.ndarray, floor: float = 0) -> np.ndarray:
         return np.asarray(self.matrix[np.ix_(rows, columns)])

@@ -99,7 +99,7 @@ class Importances:
             ]
             return _pooled_losses(pool, groups) if pool[0][0].pooled else self._losses(*pool[0], groups[0])
 
-        models = [pairs, *([self._with_folds(baseline)] if baseline else [])]
+        models = [pairs, *([self._with_folds(baseline)[: len(pairs)]] if baseline else [])]
         pools = models if pairs[0][0].pooled else [[pair] for each in models for pair in each]
         losses = np.reshape(self._workers.map(permuted, pools), (len(models), -1, len(leading)))
         for kind, some in zip(KINDS, losses, strict=False):
@@ -111,7 +111,7 @@ class Importances:
         return pd.DataFrame(figures)
 
     def _with_folds(self, trial: Trial) -> list[tuple[Fold, np.ndarray]]:
-        return list(zip(self._folds, map(np.sort, trial.lists), strict=True))
+        return list(zip(self._folds, map(np.sort, trial.lists), strict=False))
 
     def _losses(self, fold: Fold, columns: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
         """The score lost when each group of places in `columns` is shuffled together."""

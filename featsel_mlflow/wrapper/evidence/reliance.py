@@ -3,7 +3,7 @@
 import numpy as np
 
 from featsel_mlflow.errors import ModelError
-from featsel_mlflow.wrapper.fold import Fold
+from featsel_mlflow.wrapper.fold import ALWAYS_FITTED, Fold
 from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.result import Reliance
 from featsel_mlflow.wrapper.study import Study
@@ -38,7 +38,7 @@ def find_reliance(study: Study, chosen: Trial, workers: Workers) -> Reliance | N
     few = np.array(taken[: settled.argmax()])
     others = np.setdiff1d(statistics.everything, few)
     try:
-        score = study.scored(others).score
+        score = study.scored(others, ALWAYS_FITTED).score
     except ModelError:
         return None
     halved = score - study.chance <= (chosen.score - study.chance) / 2

@@ -66,7 +66,7 @@ class Boosting:
         parameters = self.parameters | {
             "num_class": self.classes if self.classes > 2 else 1,
             "histogram_pool_size": max(1, min(_MOST_HISTOGRAM_MB, (len(X) // leaf_rows + 1) * leaf_mb)),
-            "force_row_wise": True,
+            "force_col_wise" if X.shape[1] > len(X) else "force_row_wise": True,  # the trees are the same
             "metric": "None",
             "num_threads": 1,
             "seed": self.seed,

@@ -16,6 +16,8 @@ from featsel_mlflow.wrapper.models.metrics import Metric
 from featsel_mlflow.wrapper.models.protocol import Columns, Fitted, Model
 from featsel_mlflow.wrapper.models.proxy import Proxy
 
+LARGE = 500_000  # cells, times the classes if there are more than two: one fit then takes about half a second
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -37,6 +39,11 @@ class Problem:
     def target(self) -> Target:
         assert self.data.target is not None
         return self.data.target
+
+    @property
+    def is_large(self) -> bool:
+        table, classes = self.data.table, self.target.class_count
+        return table.rows * table.width * (classes if classes > 2 else 1) >= LARGE
 
     def folds(self, given: Any, seed: int) -> Folds:
         """They are pooled if the metric cannot score one of them alone."""

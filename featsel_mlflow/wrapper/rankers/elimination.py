@@ -11,6 +11,7 @@ from featsel_mlflow.filters.ranking import rounded
 from featsel_mlflow.wrapper.fold import Fold
 from featsel_mlflow.wrapper.models.boosting import Boosting
 from featsel_mlflow.wrapper.models.estimators import Linear
+from featsel_mlflow.wrapper.models.fitting import Problem
 
 # The path: the sizes at which elimination refits, which are also those that the study tries first.
 PATH = (1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 40, 54, 73, 99, 134, 256, 512, 1024)
@@ -24,16 +25,20 @@ def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[in
     """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
     linear, prior = False, RELEVANCE_WEIGHT * _shares(fold.statistics().relevance() * ~fold.unrelated())
     with suppress(ModelError):  # a trial reports it
-        model = fold.fit(fold.representatives(None))
-        linear = model.linear
-        prior += 0 if model.importances is None else OWN_WEIGHT * _shares(model.importances)
-    places = [size - len(fold.forced) for size in reversed(sizes)]
+        importances, linear = fold.baseline()
+        prior += OWN_WEIGHT * _shares(importances)
+    places = [size - len(fold.forced) for size in reversed(sizes) if size <= longest_on_path(fold.problem)]
     order = candidates.copy()
     for left, kept in pairwise([len(order), *(each for each in places if 0 < each < len(order))]):
         with suppress(ModelError):
             some = order[:left]
             order[:left] = _by_coefficients(fold, some) if linear else _by_credit(fold, some, kept, prior)
     return order[:count]
+
+
+def longest_on_path(problem: Problem) -> int:
+    """On a large table, a list of over half the columns costs nearly as much to try as all of them."""
+    return len(problem.features.names) // (2 if problem.is_large else 1)
 
 
 def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
@@ -59,16 +64,16 @@ def _by_coefficients(fold: Fold, candidates: np.ndarray) -> np.ndarray:
 def _by_credit(fold: Fold, candidates: np.ndarray, kept: int, prior: np.ndarray) -> np.ndarray:
     """Near-copies share their credit, so a column counts only for what no better one explains of it."""
     columns, worth = _with_forced(fold, candidates), prior.copy()
-    worth[columns] += _shares(fold.fit_proxy(columns).credit)
+    before = fold.fit_proxy(columns)
+    worth[columns] += _shares(before.credit)
     plain = _best_first(fold, candidates, worth[candidates])
     if len(plain) > MOST_COMPARED:
         return plain
     overlap = np.tril(fold.problem.proxy.overlap(fold.split.train, plain), -1).max(axis=1)
     varied = _best_first(fold, plain, worth[plain] * (1 - overlap))
-    with_copies, without = (
-        fold.fit_proxy(_with_forced(fold, order[:kept])).loss for order in (plain, varied)
-    )
-    return plain if without > (1 + NEEDED) * with_copies else varied
+    enough = fold.fit_proxy(_with_forced(fold, varied[:kept])).loss / (1 + NEEDED)
+    needed = enough > before.loss and enough > fold.fit_proxy(_with_forced(fold, plain[:kept])).loss
+    return plain if needed else varied
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:
