@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from featsel_mlflow import FeatureSearch, load_features, log_search
 from featsel_mlflow.wrapper import fold, objective
+from featsel_mlflow.wrapper.evidence import inspection
 from featsel_mlflow.wrapper.models import fitting
 from featsel_mlflow.wrapper.models.boosting import Boosting
 
@@ -25,41 +26,57 @@ def with_twins(rows, columns, noise=0.3):
 
 
 @pytest.fixture
-def widths(monkeypatch):
-    """Of every table that the default model is fitted to."""
+def fitted(monkeypatch):
+    """The columns of every fit of the default model."""
     seen, fit = [], Boosting.fit
-    monkeypatch.setattr(
-        Boosting, "fit", lambda self, X, *rest: seen.append(X.shape[1]) or fit(self, X, *rest)
-    )
+
+    def recorded(self, X, columns, target):
+        seen.append(list(columns.names))
+        return fit(self, X, columns, target)
+
+    monkeypatch.setattr(Boosting, "fit", recorded)
     return seen
 
 
-def lightgbm_score(X, y):
+def lightgbm_score(X, y, folds=FOLDS):
     model = LGBMRegressor(num_leaves=15, max_bin=63, min_child_samples=len(y) // 6, n_jobs=1, verbose=-1)
-    return cross_val_score(model, X[sorted(X)], y, cv=FOLDS).mean()
+    return cross_val_score(model, X[sorted(X)], y, cv=folds).mean()
 
 
-def test_thresholds_are_fitted_without_unused_clusters_and_score_as_with_them(widths):
+def test_thresholds_are_fitted_without_unused_clusters_and_score_as_with_them(fitted):
     X, y = with_twins(100, 500)
     search = FeatureSearch(thresholds=[0.99, 0.8], trials=0, folds=FOLDS).fit(X, y)
     everything, untouched, clustered = search.trials_.itertuples()
     assert (everything.n_features, untouched.n_features, clustered.n_features) == (600, 600, 500)
-    assert [width for width in widths if width > 200] == [600] * 6  # five folds, and all rows
+    assert [len(names) for names in fitted if len(names) > 200] == [600] * 6  # five folds, and all rows
     assert everything.cv_score == untouched.cv_score == pytest.approx(lightgbm_score(X, y), abs=1e-6)
     in_full = FeatureSearch(thresholds=[0.8], trials=0, folds=FOLDS, model_params={"n_estimators": 100})
     assert clustered.cv_score == pytest.approx(in_full.fit(X, y).trials_.cv_score[1], abs=0.01)
     assert "without the clusters that the model of all columns never used" in search.summary()
 
 
-def test_a_very_wide_table_is_clustered_once_and_fitted_on_its_most_promising_columns(monkeypatch, widths):
+def test_a_very_wide_table_is_clustered_once_and_fitted_on_its_most_promising_columns(monkeypatch, fitted):
     monkeypatch.setattr(fold, "MOST_FITTED", 60)
     monkeypatch.setattr(objective, "CLUSTERED_ONCE", 60)
     X, y = with_twins(120, 250)
-    search = FeatureSearch(keep="x77", folds=FOLDS).fit(X, y)
-    assert max(widths) == 60
+    search = FeatureSearch(keep="x77", folds=FOLDS, jobs=1).fit(X, y)
+    assert max(map(len, fitted)) == 60
     assert {"x0", "x1", "x2", "x77"} <= set(search.features_)
-    assert search.trials_.cv_score[0] == pytest.approx(lightgbm_score(X, y), abs=0.01)
+    assert all({"x0", "x1", "x2", "x77"} <= set(names) for names in fitted[:5])
+    scores = [
+        lightgbm_score(X[names], y, [split]) for names, split in zip(fitted, FOLDS.split(X), strict=False)
+    ]
+    assert search.trials_.cv_score[0] == pytest.approx(np.mean(scores), abs=1e-6)
     assert search.result_.sweep.n_features.tolist()[-3:] == [250] * 3
+
+
+def test_of_a_very_long_list_only_the_leading_columns_are_shuffled(monkeypatch):
+    X, y = with_twins(300, 10)
+    settings = {"model": LinearRegression(), "thresholds": [0.8], "trials": 0, "tolerance": 0}
+    every = FeatureSearch(**settings).fit(X, y).decisions_.set_index("feature").permutation_importance
+    monkeypatch.setattr(inspection, "MOST_PERMUTED", 3)
+    few = FeatureSearch(**settings).fit(X, y).decisions_.set_index("feature").dropna(subset="score_lost")
+    assert few.permutation_importance.to_dict() == pytest.approx(every[["x0", "x1", "x2"]].to_dict())
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from featsel_mlflow.wrapper.models.workers import Workers
 from featsel_mlflow.wrapper.trial import Trial
 
 PERMUTED = 15  # clusters for each threshold, and columns for the baseline
+MOST_PERMUTED = 500  # of the chosen list, since the cost grows with the square of its length
 FOLLOWED = 3  # a threshold's leaders, shuffled at every higher one too, to show what they gained
 HELD_OUT_ROWS = 200
 RAREST_ROWS = 20  # more rows are taken until the rarest class has these
@@ -45,7 +46,7 @@ class Importances:
 
     def of_choice(self, chosen: Trial, representatives: np.ndarray) -> pd.DataFrame:
         """A fold that picked a near-copy of a chosen column counts toward that column."""
-        frame = self._measure(chosen, representatives, chosen.length, None, chosen.columns[:0]).set_index(
+        frame = self._measure(chosen, representatives, MOST_PERMUTED, None, chosen.columns[:0]).set_index(
             "feature"
         )
         frame = frame.drop(columns=["cluster_importance", "cluster_importance_std"])
@@ -55,10 +56,12 @@ class Importances:
                 score_lost=frame.permutation_importance / 2, score_lost_low=np.nan, score_lost_high=np.nan
             )
 
+        measured = frame.permutation_importance.notna().to_numpy()
+
         def lost(pair: tuple[Fold, np.ndarray]) -> np.ndarray:
             fold, columns = pair
             owners = representatives[fold.features.owners(columns)]
-            groups = [np.flatnonzero(owners == each) for each in chosen.columns]
+            groups = [np.flatnonzero(owners == each) for each in chosen.columns[measured]]
             present, losses = [at for at, group in enumerate(groups) if len(group)], np.zeros(len(groups))
             intact, *others = _shuffled_scores(
                 fold, columns, [columns[:0], *(groups[at] for at in present)], matched=True
@@ -72,7 +75,8 @@ class Importances:
         overlap = np.mean([len(fold.split.test) / len(fold.split.train) for fold, _ in pairs])
         variance = defined_mean((losses - mean) ** 2) * count / max(1, count - 1) * (1 / count + overlap)
         reach = stdtrit(count - 1, 0.975) * np.sqrt(variance)
-        return frame.assign(score_lost=mean, score_lost_low=mean - reach, score_lost_high=mean + reach)
+        figures = {"score_lost": mean, "score_lost_low": mean - reach, "score_lost_high": mean + reach}
+        return frame.join(pd.DataFrame(figures, frame.index[measured]))
 
     def _measure(
         self, trial: Trial, representatives: np.ndarray, most: int, baseline: Trial | None, also: np.ndarray
@@ -145,6 +149,8 @@ def _like_rows(X: np.ndarray, groups: list[np.ndarray]) -> list[np.ndarray]:
 
     Swapping with it takes away only what the other columns cannot make up for.
     """
+    if X.shape[1] > MOST_PERMUTED and (places := np.unique(np.concatenate(groups))).size:
+        X, groups = X[:, places], [np.searchsorted(places, group) for group in groups]
     ranks = pd.DataFrame(X).rank(pct=True).fillna(0.5).to_numpy()
     scores = (ranks - ranks.mean(axis=0)) / ranks.std(axis=0).clip(1e-9)
     # The ridge grows with the columns, which on few rows would otherwise predict each other by luck.

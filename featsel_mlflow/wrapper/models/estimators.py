@@ -38,7 +38,7 @@ class Estimator:
         order = np.argsort(columns.positions) if self.in_users_order else np.arange(X.shape[1])
         estimator, framing, names = anatomy.unfitted(self.template), self.framing, columns.names[order]
         if framing:
-            prepare: Callable[[np.ndarray], Any] = _InOrder(order, framing.frame, names)
+            prepare: Callable[[np.ndarray], Any] = _InOrder(order, framing.of(names))
             owners, seen = order, list(names)
         else:
             encode = Encoder(
@@ -67,11 +67,11 @@ class Linear(Estimator):
 
 
 class _InOrder:
-    def __init__(self, order: np.ndarray, prepare: Callable[..., Any], *more: Any):
-        self._order, self._prepare, self._more = order, prepare, more
+    def __init__(self, order: np.ndarray, prepare: Callable[[np.ndarray], Any]):
+        self._order, self._prepare = order, prepare
 
     def __call__(self, X: np.ndarray) -> Any:
-        return self._prepare(X[:, self._order], *self._more)
+        return self._prepare(X[:, self._order])
 
 
 @dataclass

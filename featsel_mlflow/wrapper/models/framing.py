@@ -1,5 +1,7 @@
 """For an estimator that takes a frame: a trial's columns with their names and types."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,14 +28,16 @@ class Framing:
         self._catboost = any(anatomy.library(each) == "catboost" for each in entries)
         self.plain = any(anatomy.library(each) in ("lightgbm", "xgboost") for each in entries)
 
-    def frame(self, X: np.ndarray, names: np.ndarray) -> pd.DataFrame:
-        frame, dtypes = pd.DataFrame(X, columns=list(names)), self._schema.dtypes[names]
-        typed = {
-            name: self._typed(name, frame[name], dtype)
-            for name, dtype in dtypes[dtypes != np.float64].items()
-        }
-        frame = pd.DataFrame(dict(frame.items()) | typed) if typed else frame
-        return frame.set_axis(plain_names(names), axis=1) if self.plain else frame
+    def of(self, names: np.ndarray) -> Callable[[np.ndarray], pd.DataFrame]:
+        """What turns a matrix of these columns into their frame."""
+        dtypes, shown = self._schema.dtypes[names], plain_names(names) if self.plain else names
+        others = [(at, names[at], dtypes.iloc[at]) for at in np.flatnonzero(dtypes != np.float64).tolist()]
+        return partial(self._frame, pd.Index(shown, dtype=object), others)
+
+    def _frame(self, columns: pd.Index, others: list[tuple[int, str, Any]], X: np.ndarray) -> pd.DataFrame:
+        frame = pd.DataFrame(X)
+        typed = {at: self._typed(name, frame[at], dtype) for at, name, dtype in others}
+        return (pd.DataFrame(dict(frame.items()) | typed) if typed else frame).set_axis(columns, axis=1)
 
     def _typed(self, name: str, values: pd.Series, dtype: Any) -> pd.Series:
         if name in self._labels:
