@@ -13,7 +13,7 @@ class PairedPruner(BasePruner):
     """Prunes a trial that trails the best one, on the same steps, by `tolerance` and a standard error.
 
     It reads two of a trial's user attributes. Only a `contender` can be the best one. A `challenger`
-    will need a clear lead to win, so it gets no standard error.
+    will need a clear lead to win, so it must be ahead by that standard error instead.
     """
 
     def __init__(self, tolerance: float = 0.0):
@@ -29,5 +29,7 @@ class PairedPruner(BasePruner):
         if len(steps) < WARMUP_STEPS or not rivals:
             return False
         gaps = np.subtract(max(rivals, key=sum), list(steps.values()))
-        error = 0.0 if trial.user_attrs.get("challenger") else gaps.std(ddof=1) / np.sqrt(len(gaps))
-        return bool(gaps.mean() > self.tolerance + LENIENCE * error)
+        margin = LENIENCE * gaps.std(ddof=1) / np.sqrt(len(gaps))
+        return bool(
+            gaps.mean() > self.tolerance + (-margin if trial.user_attrs.get("challenger") else margin)
+        )

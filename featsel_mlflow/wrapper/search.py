@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from featsel_mlflow.errors import InputError, Stopped
+from featsel_mlflow.tables.limits import release_memory
 from featsel_mlflow.wrapper.conclusion import conclude
 from featsel_mlflow.wrapper.models.workers import start_workers
 from featsel_mlflow.wrapper.objective import Objective
@@ -51,6 +52,7 @@ def run_search(
             which = "Every trial within max_features" if study.complete else "Every trial"
             raise InputError(f"{which} failed. The model said: {error}") from error
         workers.may_stop = stop.is_set
+        release_memory()  # what the fits' threads have freed, and would otherwise keep
         return conclude(search, study, workers, partial)
 
 

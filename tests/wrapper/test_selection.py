@@ -107,7 +107,8 @@ BEST = [0.9, 0.6, 0.8], {"contender": True}
         ([0.8, 0.61], {}, False),  # a gap of 0.045 ± 0.055
         ([0.8, 0.59], {}, True),  # 0.055 ± 0.045
         ([0.8, 0.61], {"challenger": True}, True),
-        ([0.9, 0.61], {"challenger": True}, False),
+        ([0.89, 0.62], {"challenger": True}, True),  # a lead of 0.005 ± 0.015
+        ([0.91, 0.62], {"challenger": True}, False),  # 0.015 ± 0.005
         ([0.89, 0.59], {"tolerance": 0.011}, False),
         ([0.89, 0.59], {"tolerance": 0.009}, True),
     ],

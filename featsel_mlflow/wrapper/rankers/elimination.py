@@ -15,6 +15,7 @@ from featsel_mlflow.wrapper.models.fitting import Problem
 
 # The path: the sizes at which elimination refits, which are also those that the study tries first.
 PATH = (1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 40, 54, 73, 99, 134, 256, 512, 1024)
+LONG = 134  # beyond this place, the columns that the model of all columns used come first
 RELEVANCE_WEIGHT = 0.6  # of a column's share of the mutual information, beside its share of the credit
 OWN_WEIGHT = 0.1  # and of its share of the model's own importance, which sees finer detail than the proxy
 MOST_COMPARED = 300  # columns among which near-copies are looked for
@@ -24,6 +25,7 @@ NEEDED = 0.05  # the rise in the proxy's loss which shows that near-copies matte
 def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[int] = PATH) -> np.ndarray:
     """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
     linear, prior = False, RELEVANCE_WEIGHT * _shares(fold.statistics().relevance() * ~fold.unrelated())
+    importances = np.zeros(len(prior))
     with suppress(ModelError):  # a trial reports it
         importances, linear = fold.baseline()
         prior += OWN_WEIGHT * _shares(importances)
@@ -33,7 +35,9 @@ def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[in
         with suppress(ModelError):
             some = order[:left]
             order[:left] = _by_coefficients(fold, some) if linear else _by_credit(fold, some, kept, prior)
-    return order[:count]
+    # A list with every column that the baseline's trees used grows the same trees, so none need be longer.
+    tail = order[LONG:]
+    return np.append(order[:LONG], tail[np.argsort(importances[tail] == 0, kind="stable")])[:count]
 
 
 def longest_on_path(problem: Problem) -> int:
