@@ -33,6 +33,9 @@ def show_trial(scale: Scale, trial: Trial) -> None:
     recipe = ", ".join(steps + ([ranker] if ranker else [])) or "all columns"
     size = counted(trial.size, "column") if trial.steps else ""
     outcome = scale.text(trial.score) if trial.state == "complete" else trial.state
+    outcome += (
+        f" after {counted(len(trial.lists), 'fold')}" if trial.state == "pruned" and trial.lists else ""
+    )
     restored = (
         "  (from the earlier run)" if trial.steps and all(step.restored for step in trial.steps) else ""
     )

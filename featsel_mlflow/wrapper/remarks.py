@@ -79,19 +79,18 @@ def shortcuts(study: Study) -> list[str]:
     thresholds = [trial for trial in study.sweep if trial.role == "threshold"]
     if stopped := [trial for trial in thresholds if len(trial.lists) < len(folds)]:
         lines.append(
-            f"{counted(len(stopped), 'threshold')} stopped before the last fold. Each one's score is the "
-            "baseline's, plus its difference from the baseline on the folds that it ran."
+            f"To save time, {counted(len(stopped), 'threshold')} that could not win ran on fewer folds."
         )
     if study.sweep and len(study.sweep[0].lists[0]) == MOST_FITTED < study.sweep[0].length:
         lines.append(
-            f"In each fold, the model of all columns was given the {MOST_FITTED:,} most promising of them."
+            f"To save time, the baseline was scored on each fold's {MOST_FITTED:,} most promising columns."
         )
     if any(
         len(trial.lists[0]) < len(np.unique(folds[0].representatives(trial.recipe.threshold)))
         for trial in thresholds
     ):
         lines.append(
-            "The thresholds were scored without the clusters that the model of all columns never used."
+            "To save time, the thresholds were scored without the columns that the baseline never used."
         )
     return lines
 

@@ -52,7 +52,7 @@ def test_thresholds_are_fitted_without_unused_clusters_and_score_as_with_them(fi
     assert everything.cv_score == untouched.cv_score == pytest.approx(lightgbm_score(X, y), abs=1e-6)
     in_full = FeatureSearch(thresholds=[0.8], trials=0, folds=FOLDS, model_params={"n_estimators": 100})
     assert clustered.cv_score == pytest.approx(in_full.fit(X, y).trials_.cv_score[1], abs=0.01)
-    assert "without the clusters that the model of all columns never used" in search.summary()
+    assert "without the columns that the baseline never used" in search.summary()
 
 
 def test_a_very_wide_table_is_clustered_once_and_fitted_on_its_most_promising_columns(monkeypatch, fitted):
@@ -102,7 +102,7 @@ def test_a_threshold_that_cannot_win_stops_once_its_difference_is_precise(large,
     importances = search.importances_.query("threshold == 0.8").set_index("feature").permutation_importance
     assert importances.nlargest(3).index.tolist() == ["x0", "x1", "x2"]
     assert load_features(log_search(search), threshold=0.8) == kept
-    assert "1 threshold stopped before the last fold" in search.summary()
+    assert "1 threshold that could not win ran on fewer folds" in search.summary()
 
 
 @pytest.mark.parametrize("case", ["imprecise", "in time", "only thresholds"])

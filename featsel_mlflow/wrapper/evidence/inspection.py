@@ -15,7 +15,7 @@ PERMUTED = 15  # clusters for each threshold, and columns for the baseline
 MOST_PERMUTED = 500  # of the chosen list, since the cost grows with the square of its length
 FOLLOWED = 3  # a threshold's leaders, shuffled at every higher one too, to show what they gained
 HELD_OUT_ROWS = 200
-RAREST_ROWS = 20  # more rows are taken until the rarest class has these
+RAREST_ROWS = 20, 4  # more rows are taken until the rarest of two classes, or of many, has these
 _CELLS_AT_ONCE = 1_000_000
 KINDS = ("permutation_importance", "cluster_importance", "model_importance")
 
@@ -187,7 +187,10 @@ def _held_out(fold: Fold) -> np.ndarray:
     count = max(HELD_OUT_ROWS, len(rows) // 5)
     if target.classify:
         rarest = np.unique(target.values[rows], return_counts=True)[1].min()
-        count = max(count, RAREST_ROWS * len(rows) // rarest)
+        enough = max(
+            2 * RAREST_ROWS[0] // target.class_count, RAREST_ROWS[1]
+        )  # the classes' errors average out
+        count = max(count, enough * len(rows) // rarest)
     if len(rows) <= count or target.weights is not None:
         return rows
     some = rows[np.argsort(target.values[rows], kind="stable")][
