@@ -61,14 +61,18 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
     if finalists:
         trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})
 
-    figures = _column_figures(search, whole, chosen, found)
+    picked, clusters = (
+        study.objective.fold_lists(found),
+        whole.tree().cut(found.recipe.threshold or SUBSTITUTE),
+    )
+    figures = _column_figures(search, whole, chosen, picked, clusters)
     standing = Standing(
         chosen.columns[: 0 if chosen.label else None], None, refreshed.edits if refreshed else {}
     )
     across, test, reliance = pd.DataFrame(), None, None
     try:
         if rows := search.test:
-            lists, on = (winner.columns, baseline.columns), search.rest or problem
+            lists, on = map(whole.promising, (winner.columns, baseline.columns)), search.rest or problem
             test = Scores(*workers.map(lambda each: holdout.test_score(on, workers, each, rows), lists))
         if not partial:
             importances = Importances(folds, whole, workers)
@@ -124,7 +128,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
             {each: names[whole.representatives(each)] for each in thresholds}, names
         ),
         stability=nogueira(figures.stability.to_numpy(), len(folds)),
-        cluster_stability=nogueira(frequencies(found.lists, _clusters(whole, found)), len(folds)),
+        cluster_stability=nogueira(frequencies(picked, clusters), len(folds)),
     )
 
 
@@ -179,19 +183,17 @@ def _with_figures(decisions: pd.DataFrame, figures: pd.DataFrame, blocks: dict[s
     return decisions.assign(confirmed=decisions.confirmed.eq(True))
 
 
-def _clusters(whole: Fold, chosen: Trial) -> np.ndarray:
-    return whole.tree().cut(chosen.recipe.threshold or SUBSTITUTE)
-
-
-def _column_figures(search: Search, whole: Fold, chosen: Trial, found: Trial) -> pd.DataFrame:
+def _column_figures(
+    search: Search, whole: Fold, chosen: Trial, picked: list[np.ndarray], clusters: np.ndarray
+) -> pd.DataFrame:
     """Whether each column is confirmed, its mutual information, and how often the folds chose it."""
-    statistics, clusters = whole.statistics(), _clusters(whole, found)
+    statistics = whole.statistics()
     beyond_luck = chosen.columns[confirmed(search.problem, search.folds.units, chosen.columns)]
     figures = {
         "confirmed": np.isin(statistics.everything, beyond_luck),
         "mutual_information": statistics.relevance(),
-        "stability": frequencies(found.lists, statistics.everything),
-        "cluster_stability": frequencies(found.lists, clusters)[clusters],
+        "stability": frequencies(picked, statistics.everything),
+        "cluster_stability": frequencies(picked, clusters)[clusters],
     }
     return pd.DataFrame(figures, whole.features.names)
 

@@ -45,7 +45,9 @@ class Objective:
         self.problem, self._checkpoints, self._memo = problem, checkpoints, Memo()
         self.whole = Fold(problem, all_rows(problem.data), settings, workers, statistics)
         self.folds = [Fold(problem, split, settings, workers, pooled=folds.pooled) for split in folds.splits]
-        for fold in self.folds if len(problem.features.names) > CLUSTERED_ONCE else ():
+        # The target decides which column stands for a mixed block, so such a tree cannot be shared.
+        shared = len(problem.features.names) > CLUSTERED_ONCE and not len(problem.features.mixed)
+        for fold in self.folds if shared else ():
             fold.clustered_as = self.whole
         self.whole.fitted_as = self.folds[-1] if problem.is_large else None
         self.priced = settings.tolerance is None
@@ -60,6 +62,12 @@ class Objective:
     def final_list(self, recipe: Recipe) -> np.ndarray:
         """The recipe's columns on all rows."""
         return self._saved(recipe, "list", lambda: [self._select(self.whole, recipe)])[0][0]
+
+    def fold_lists(self, trial: Trial) -> list[np.ndarray]:
+        """What the trial's recipe chose in each fold, of which the model may have been given only some."""
+        if trial.label or trial.recipe.ranker:
+            return trial.lists
+        return [self._select(fold, trial.recipe) for fold in self.folds]
 
     def step(self, recipe: Recipe, number: int) -> Step:
         def take() -> list[np.ndarray]:
@@ -127,7 +135,7 @@ class Objective:
             return np.unique(fold.representatives(threshold))
         once = self.problem.is_large and ranker == "elimination"  # a cluster takes its best column's place
         candidates = fold.candidates(None if once else threshold)
-        candidates = fold.promising(candidates) if ranker in MOST_PICKS else candidates
+        candidates = fold.promising(candidates) if ranker in (*MOST_PICKS, "tree_importance") else candidates
         room = (self._most_columns if limited else np.inf) - fold.features.sizes[fold.forced].sum()
         candidates = candidates[fold.features.sizes[candidates] <= room]
         count = min(size - len(fold.forced), len(candidates), MOST_PICKS.get(ranker, size))

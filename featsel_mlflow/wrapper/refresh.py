@@ -57,7 +57,9 @@ def _dead(study: Study, winner: Trial, located: Located, units: np.ndarray) -> n
     silent = ~alive & whole.unrelated()[before] & ~np.isin(before, winner.columns)
     if earlier is not None:
         return np.asarray(before[silent & np.isin(whole.features.names[before], list(earlier))])
-    chosen_by_a_fold = np.mean([np.isin(before, each) for each in winner.lists], axis=0) > 0.2
+    chosen_by_a_fold = (
+        np.mean([np.isin(before, each) for each in study.objective.fold_lists(winner)], axis=0) > 0.2
+    )
     silent &= ~chosen_by_a_fold & (alive.sum() >= 2 * (~alive).sum() or (~alive).sum() == 1)
     return np.asarray(before[silent])
 

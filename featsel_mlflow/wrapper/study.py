@@ -111,7 +111,8 @@ class Study:
         challenged = False
         while self.has_list and self._budget:
             between = self._between()
-            due = not challenged and not between  # the size to beat is not settled before
+            # The other rankers wait for the size to beat to settle, unless the trials may run out first.
+            due = not challenged and (not between or self.settings.trials is not None)
             others = self._untried([*self._shorter(), *(self._challengers() if due else [])])
             recipes, challenged = list(dict.fromkeys(between + others))[: self._budget], challenged or due
             proposals = min(BATCH, self._proposals, self._budget - len(recipes))

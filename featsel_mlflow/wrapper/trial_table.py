@@ -11,10 +11,12 @@ from featsel_mlflow.wrapper.trial import Trial, frontier, longest
 def trial_table(study: Study, chosen: Trial) -> pd.DataFrame:
     """A pruned trial's few steps may be easy or hard ones, so its score comes from its difference."""
     baseline, front, rows = longest(study.complete), frontier(study.complete), []
+    perfect = study.objective.problem.metric.perfect
+    highest = np.inf if perfect is None else perfect
     for trial in study.trials:
         difference, complete = trial.difference(baseline) if trial.steps else None, trial.state == "complete"
         gap = np.nan if difference is None else difference[MEASURED]
-        placed = baseline.score + gap if trial.in_sweep else np.minimum(baseline.score + gap, front[-1].score)
+        placed = np.minimum(baseline.score + gap, highest if trial.in_sweep else front[-1].score)
         against = trial.difference(chosen) if trial.label and complete else None
         fold_scores = [step.score[MEASURED] for step in trial.model_steps]
         rows.append({

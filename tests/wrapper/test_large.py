@@ -52,6 +52,7 @@ def test_thresholds_are_fitted_without_unused_clusters_and_score_as_with_them(fi
     assert everything.cv_score == untouched.cv_score == pytest.approx(lightgbm_score(X, y), abs=1e-6)
     in_full = FeatureSearch(thresholds=[0.8], trials=0, folds=FOLDS, model_params={"n_estimators": 100})
     assert clustered.cv_score == pytest.approx(in_full.fit(X, y).trials_.cv_score[1], abs=0.01)
+    assert search.decisions_.set_index("feature").stability[["x1", "x2", "x499"]].tolist() == [1, 1, 1]
     assert "without the columns that the baseline never used" in search.summary()
 
 
@@ -103,6 +104,13 @@ def test_a_threshold_that_cannot_win_stops_once_its_difference_is_precise(large,
     assert importances.nlargest(3).index.tolist() == ["x0", "x1", "x2"]
     assert load_features(log_search(search), threshold=0.8) == kept
     assert "1 threshold that could not win ran on fewer folds" in search.summary()
+
+
+def test_elimination_ranks_the_rest_when_half_of_the_columns_must_be_kept(large):
+    X = large[0].iloc[:, :10]
+    search = FeatureSearch(keep=list(X.columns[:5]), max_features=6).fit(X, large[1] + 5 * X.x9)
+    assert search.features_ == ["x0", "x1", "x2", "x3", "x4", "x9"]
+    assert search.decisions_.set_index("feature")["rank"].x9 == 6
 
 
 @pytest.mark.parametrize("case", ["imprecise", "in time", "only thresholds"])

@@ -15,34 +15,35 @@ from featsel_mlflow.wrapper.models.fitting import Problem
 
 # The path: the sizes at which elimination refits, which are also those that the study tries first.
 PATH = (1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 40, 54, 73, 99, 134, 256, 512, 1024)
-LONG = 134  # beyond this place, the columns that the model of all columns used come first
 RELEVANCE_WEIGHT = 0.6  # of a column's share of the mutual information, beside its share of the credit
 OWN_WEIGHT = 0.1  # and of its share of the model's own importance, which sees finer detail than the proxy
 MOST_COMPARED = 300  # columns among which near-copies are looked for
 NEEDED = 0.05  # the rise in the proxy's loss which shows that near-copies matter through their difference
+STEADY_ROWS = 2000  # from which fewer columns hardly ever fit better than more, so that need not be tried
 
 
-def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[int] = PATH) -> np.ndarray:
+def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[int] = ()) -> np.ndarray:
     """A linear model ranks by its own coefficients, and any other by the proxy's credit."""
     linear, prior = False, RELEVANCE_WEIGHT * _shares(fold.statistics().relevance() * ~fold.unrelated())
-    importances = np.zeros(len(prior))
     with suppress(ModelError):  # a trial reports it
         importances, linear = fold.baseline()
         prior += OWN_WEIGHT * _shares(importances)
-    places = [size - len(fold.forced) for size in reversed(sizes) if size <= longest_on_path(fold.problem)]
-    order = candidates.copy()
-    for left, kept in pairwise([len(order), *(each for each in places if 0 < each < len(order))]):
+    sizes, order = (
+        sizes or [size for size in PATH if size <= longest_on_path(fold.problem)],
+        candidates.copy(),
+    )
+    places = [size - len(fold.forced) for size in reversed(sizes) if 0 < size - len(fold.forced) < len(order)]
+    for left, kept in pairwise([len(order), *(places or [1])]):
         with suppress(ModelError):
             some = order[:left]
             order[:left] = _by_coefficients(fold, some) if linear else _by_credit(fold, some, kept, prior)
-    # A list with every column that the baseline's trees used grows the same trees, so none need be longer.
-    tail = order[LONG:]
-    return np.append(order[:LONG], tail[np.argsort(importances[tail] == 0, kind="stable")])[:count]
+    return order[:count]
 
 
 def longest_on_path(problem: Problem) -> int:
     """On a large table, a list of over half the columns costs nearly as much to try as all of them."""
-    return len(problem.features.names) // (2 if problem.is_large else 1)
+    width, forced = len(problem.features.names), len(problem.features.forced)
+    return (width + forced) // 2 if problem.is_large else width
 
 
 def tree_importance(fold: Fold, candidates: np.ndarray, count: int) -> np.ndarray:
@@ -76,8 +77,9 @@ def _by_credit(fold: Fold, candidates: np.ndarray, kept: int, prior: np.ndarray)
     overlap = np.tril(fold.problem.proxy.overlap(fold.split.train, plain), -1).max(axis=1)
     varied = _best_first(fold, plain, worth[plain] * (1 - overlap))
     enough = fold.fit_proxy(_with_forced(fold, varied[:kept])).loss / (1 + NEEDED)
-    needed = enough > before.loss and enough > fold.fit_proxy(_with_forced(fold, plain[:kept])).loss
-    return plain if needed else varied
+    if len(fold.split.train) >= STEADY_ROWS and enough <= before.loss:
+        return varied
+    return plain if enough > fold.fit_proxy(_with_forced(fold, plain[:kept])).loss else varied
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:
