@@ -105,6 +105,8 @@ class Memo:
         self._locks: dict[Hashable, Lock] = {}
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        if (known := self._values.get(key)) is not None:
+            return cast(Value, known)
         with self._locks.setdefault(key, Lock()):
             if key not in self._values:
                 self._values[key] = compute()

@@ -62,7 +62,7 @@ def praznik(function, picks, X, y):
     with TemporaryDirectory() as folder:
         np.vstack([X.to_numpy().T, y]).astype(np.int8).tofile(Path(folder) / "cells")
         (Path(folder) / "run.R").write_text(_PRAZNIK)
-        command = ["Rscript", "run.R", "cells", str(len(X)), function, str(picks)]
+        command = ["Rscript", "run.R", "cells", str(len(X)), function, str(min(picks, X.shape[1]))]
         seconds, *places = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, check=True
         ).stdout.split()

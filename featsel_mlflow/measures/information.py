@@ -57,7 +57,8 @@ class Information:
 
     def mutual_jointly(self, columns: np.ndarray, labels: Labels, target: Labels) -> np.ndarray:
         """I(x, labels; target) for each column x."""
-        context = labels.codes.astype(np.uint32) * np.uint32(target.levels) + target.codes
+        context = np.multiply(labels.codes, target.levels, dtype=np.uint32, casting="unsafe")
+        context += target.codes
         with_target, without, cells = self._count(columns, context, labels.levels, target.levels)
         many = np.maximum(self.counts[columns], labels.levels) > FEW_LEVELS + 1
         return self.corrected(without + target.entropy - with_target, cells, target.levels, many)
@@ -126,7 +127,7 @@ def _count_cells(
     shared = widest * widest * size * _ROWS_A_CELL <= rows
     tables = np.zeros((2, widest * size), np.uint32)
     both = np.zeros((2, widest * widest * size if shared else 0), np.uint32)
-    cells = np.zeros((2, rows if shared else 0), np.uint32)
+    cells = np.empty(rows, np.uint32)
     for first in range(start, stop, 2):
         one, other = codes[columns[first]], codes[columns[first + (first + 1 < stop)]]
         if shared:
@@ -168,13 +169,13 @@ def _count_together(
 
     Rows alternate between two copies, so that no increment has to wait for the one before it.
     """
-    cell, even, odd = cells[0], both[0], both[1]
+    even, odd = both[0], both[1]
     for row in range(len(context)):
-        cell[row] = (one[row] * np.uint32(levels) + other[row]) * np.uint32(size) + context[row]
+        cells[row] = (one[row] * np.uint32(levels) + other[row]) * np.uint32(size) + context[row]
     for at in range(len(context) // 2):
-        even[cell[2 * at]] += 1
-        odd[cell[2 * at + 1]] += 1
-    even[cell[-1]] += len(context) % 2
+        even[cells[2 * at]] += 1
+        odd[cells[2 * at + 1]] += 1
+    even[cells[-1]] += len(context) % 2
     for a in range(levels):
         for b in range(levels):
             for place in range(size):

@@ -65,6 +65,10 @@ class Fold:
             seed=self.settings.seed,
         )
 
+    def release_statistics(self) -> None:
+        """They hold a copy of the training rows. What was derived from them stays."""
+        self.memo.forget(("statistics",))
+
     @remembered
     def unrelated(self) -> np.ndarray:
         """For each column, whether on its own it shows no relation to the target."""

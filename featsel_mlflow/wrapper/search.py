@@ -13,6 +13,7 @@ from featsel_mlflow.tables.limits import release_memory
 from featsel_mlflow.wrapper.conclusion import conclude
 from featsel_mlflow.wrapper.models.workers import start_workers
 from featsel_mlflow.wrapper.objective import Objective
+from featsel_mlflow.wrapper.plan import Plan
 from featsel_mlflow.wrapper.preparation import Search
 from featsel_mlflow.wrapper.rankers import RANKERS, elimination, stepwise
 from featsel_mlflow.wrapper.result import SearchResult
@@ -39,7 +40,7 @@ def run_search(
         workers.may_stop = lambda: stop.is_set() or (time.monotonic() > deadline and study.has_list)
         partial = None
         try:
-            study.run()
+            Plan(study).run()
         except Stopped:
             if not study.has_list and workers.lost:
                 raise InputError(f"No list was complete before {workers.lost}. See its logs.") from None
@@ -52,7 +53,9 @@ def run_search(
             which = "Every trial within max_features" if study.complete else "Every trial"
             raise InputError(f"{which} failed. The model said: {error}") from error
         workers.may_stop = stop.is_set
-        release_memory()  # what the fits' threads have freed, and would otherwise keep
+        for fold in objective.folds:
+            fold.release_statistics()
+        release_memory()
         return conclude(search, study, workers, partial)
 
 
