@@ -48,7 +48,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from featsel_mlflow.settings import with_settings
+    from featsel_mlflow.docstrings import with_settings
 
     return with_settings(getattr(import_module(f"{__name__}.{_HOMES[name]}"), name))
 

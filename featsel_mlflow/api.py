@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from featsel_mlflow.errors import InputError, warn
 from featsel_mlflow.filters.base import Selector
 from featsel_mlflow.given_lists import read_lists
+from featsel_mlflow.parsers import parsed, positive_count
 from featsel_mlflow.screening.preparation import Given
-from featsel_mlflow.settings import SearchSettings, checked, parsed, positive_count
+from featsel_mlflow.settings import SearchSettings, checked
 from featsel_mlflow.sources import read_like
 from featsel_mlflow.tables.frames import as_frame, as_series
 from featsel_mlflow.tables.names import find_column

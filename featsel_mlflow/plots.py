@@ -5,13 +5,13 @@ and its `savefig` writes it to a file. None of them uses or changes pyplot's sta
 """
 
 from featsel_mlflow.report.importance_plots import importances, threshold_importances
-from featsel_mlflow.report.score_plots import frontier, history, thresholds
-from featsel_mlflow.report.structure_plots import (
+from featsel_mlflow.report.matrix_plots import (
     correlation_matrix,
-    dendrogram,
     information_against_correlation,
     information_matrix,
 )
+from featsel_mlflow.report.score_plots import frontier, history, thresholds
+from featsel_mlflow.report.tree_plots import dendrogram
 
 __all__ = [
     "correlation_matrix",

@@ -1,25 +1,30 @@
 """Every setting, declared once for `MLproject`, the command line and Python."""
 
 import json
-import math
-import re
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import Field, dataclass, field, fields, replace
-from datetime import timedelta
-from inspect import formatannotation
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from featsel_mlflow.errors import InputError, unknown
+from featsel_mlflow.parsers import (
+    Parser,
+    decimal_mark,
+    duration_or_number,
+    folds_or_splits,
+    json_object,
+    number,
+    one_of,
+    parsed,
+    positive_count,
+    registered_name,
+    several,
+    word_or,
+)
 
-Parser = Callable[[Any], Any]
 Names = str | Sequence[str] | None
 Settings = TypeVar("Settings", bound="CommonSettings | FileSettings")
 
 CORRELATIONS = ("spearman", "pearson")
 REPRESENTATIVES = ("relevance", "centrality", "fewest_missing", "first")
-_DURATIONS = {"s sec second": 1, "min minute": 60, "h hour": 3600, "d day": 86_400, "w week": 604_800}
 
 
 def setting(
@@ -29,94 +34,6 @@ def setting(
     return field(
         default=default, metadata={"help": text, "parse": parse, "takes": takes, "in_python": in_python}
     )
-
-
-def one_of(*choices: str) -> Parser:
-    def parse(value: Any) -> str:
-        if str(value).lower() not in choices:
-            raise unknown("choice", value, choices)
-        return str(value).lower()
-
-    return parse
-
-
-def number(low: float = -math.inf, high: float = math.inf, whole: bool = False) -> Parser:
-    def parse(value: Any) -> float:
-        try:
-            parsed = float(value)
-        except (TypeError, ValueError):
-            parsed = math.nan
-        if not (low <= parsed <= high and math.isfinite(parsed)) or (whole and parsed % 1):
-            span = f" from {low} to {high}" if high < math.inf else f" of at least {low}"
-            kind = "a whole number" if whole else "a number"
-            raise InputError(f"It must be {kind}{span if low > -math.inf else ''}, not {value!r}.")
-        return int(parsed) if whole else parsed
-
-    return parse
-
-
-def flag(value: Any) -> bool:
-    return one_of("true", "false", "yes", "no", "1", "0")(value) in ("true", "yes", "1")
-
-
-def several(parse_each: Parser) -> Parser:
-    def parse(value: Any) -> tuple[Any, ...]:
-        if isinstance(value, str):
-            value = [part.strip() for part in value.split(",") if part.strip()]
-        items = tuple(dict.fromkeys(map(parse_each, value if isinstance(value, Iterable) else [value])))
-        if not items:
-            raise InputError("It needs at least one value.")
-        return items
-
-    return parse
-
-
-def word_or(word: str, meaning: Any, parse: Parser) -> Parser:
-    return lambda value: meaning if str(value).lower() == word else parse(value)
-
-
-def _folds(value: Any) -> Any:
-    """A count, or from Python a splitter or a list of splits."""
-    if isinstance(value, str) or not (hasattr(value, "split") or isinstance(value, Iterable)):
-        return number(2, 100, whole=True)(value)
-    return value
-
-
-def seconds(duration: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+?)s?", duration.strip().lower())
-    units = [length for words, length in _DURATIONS.items() if match and match[2] in words.split()]
-    if not match or not units:
-        raise InputError(f"It must be a number, or a length of time in s, min, h, d or w, not {duration!r}.")
-    return float(match[1]) * units[0]
-
-
-def _gap(value: Any) -> str | float:
-    """A length of time stays as text, which tells it from a number."""
-    value = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else value
-    if isinstance(value, str) and value.strip()[-1:].isalpha():
-        return value if seconds(value) else 0.0
-    return float(number(0)(value))
-
-
-def _json_object(value: Any) -> dict[str, Any]:
-    with suppress(ValueError):
-        value = json.loads(value) if isinstance(value, str) else value
-    if not isinstance(value, dict):
-        raise InputError(f"""It must be a JSON object, such as {{"max_depth": 4}}, not {value!r}.""")
-    return value
-
-
-def _decimal(value: Any) -> str:
-    return "," if one_of("comma", "point", ",", ".")(value) in ("comma", ",") else "."
-
-
-def _model_name(value: Any) -> str:
-    if not re.fullmatch(r"[^/:@]+(@(?!(?i:latest|v\d+)$)[\w-]+)?", str(value), re.ASCII):
-        raise InputError(f"It must be a name without / or :, and then @alias if you want one, not {value!r}.")
-    return str(value)
-
-
-positive_count = number(1, whole=True)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -169,7 +86,7 @@ class SearchSettings(CommonSettings):
         None,
         "How much time to leave between a fold's training rows and its test rows: a length such as 30d if "
         "time holds dates, and otherwise a number.",
-        _gap,
+        duration_or_number,
         takes="str, float or timedelta",
     )
     weight: str | None = setting(None, "A column that gives each row's weight in fitting and scoring.")
@@ -224,7 +141,7 @@ class SearchSettings(CommonSettings):
     model_params: Any = setting(
         None,
         'Parameters to set on the model, such as {"max_depth": 4}. As text, they must be JSON.',
-        _json_object,
+        json_object,
         takes="dict or str",
     )
     metric: Any = setting(
@@ -242,7 +159,7 @@ class SearchSettings(CommonSettings):
     folds: Any = setting(
         5,
         "The number of cross-validation folds.",
-        _folds,
+        folds_or_splits,
         takes="int, splitter or list of (train, test) positions",
     )
     trials: int | None = setting(
@@ -304,7 +221,7 @@ class FileSettings:
     decimal: str | None = setting(
         None,
         "The decimal mark, comma or point, for a file in which 1,234 could be read either way.",
-        _decimal,
+        decimal_mark,
     )
 
 
@@ -319,7 +236,7 @@ class RunSettings(FileSettings):
         None, "The MLflow experiment to log to. With mlflow run, use its --experiment-name instead."
     )
     register: str | None = setting(
-        None, "Also put the list in MLflow's Model Registry, under this name or name@alias.", _model_name
+        None, "Also put the list in MLflow's Model Registry, under this name or name@alias.", registered_name
     )
 
 
@@ -331,13 +248,6 @@ class SearchRun(SearchSettings, RunSettings):
 @dataclass(kw_only=True, eq=False, repr=False)
 class FilterRun(FilterSettings, RunSettings):
     pass
-
-
-def parsed(name: str, value: Any, parse: Parser) -> Any:
-    try:
-        return None if value is None else parse(value)
-    except InputError as error:
-        raise InputError(f"Bad value for {name}. {error}") from None
 
 
 def checked(settings: Settings) -> Settings:
@@ -358,28 +268,3 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return "" if value is None else str(value)
-
-
-def with_settings(documented: Any) -> Any:
-    """Fill in a docstring: a line `{name}` stands for one setting, and `{settings}` for all of a class."""
-    declared = {each.name: each for each in (*fields(SearchRun), *fields(FilterRun))}
-
-    def entries(line: re.Match[str]) -> str:
-        indent, name = line.groups()
-        names = [each.name for each in fields(documented)] if name == "settings" else [name]
-        return textwrap.indent(
-            "\n".join(_entry(declared[each]) for each in names if each in declared), indent
-        )
-
-    if documented.__doc__:  # python -OO strips it
-        documented.__doc__ = re.sub(r"(?m)^( *)\{(\w+)\}$", entries, documented.__doc__)
-    return documented
-
-
-def _entry(declared: Field[Any]) -> str:
-    """A setting as a numpydoc parameter."""
-    about = declared.metadata
-    kind = re.sub(r"[\w.]*Sequence\[(\w+)\]", r"list of \1", formatannotation(declared.type))
-    kind = about["takes"] or kind.removesuffix(" | None").replace(" | ", " or ")
-    lines = textwrap.wrap(f"{about['help']} {about['in_python']}", 92, break_on_hyphens=False)
-    return "\n    ".join([f"{declared.name} : {kind}, default={declared.default!r}", *lines])

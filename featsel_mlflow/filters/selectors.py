@@ -16,7 +16,8 @@ from featsel_mlflow.filters.criteria import CRITERIA
 from featsel_mlflow.filters.greedy import greedy
 from featsel_mlflow.filters.ranking import DEFAULT_PICKS, Cuts
 from featsel_mlflow.measures.association import Associations
-from featsel_mlflow.settings import FilterSettings, Names, parsed
+from featsel_mlflow.parsers import flag, one_of, parsed, positive_count, word_or
+from featsel_mlflow.settings import FilterSettings, Names
 from featsel_mlflow.statistics import ColumnStatistics
 from featsel_mlflow.tables import limits
 from featsel_mlflow.tables.frames import as_frame
@@ -80,7 +81,7 @@ class _Filter(Selector):
         forced = np.empty(0, int)
         if given["keep"] is not None:
             forced = np.flatnonzero(frame.columns.isin(match_columns(given["keep"], frame.columns, "keep")))
-        corrected = parsed("bias_correction", given.get("bias_correction", True), settings.flag)
+        corrected = parsed("bias_correction", given.get("bias_correction", True), flag)
         if criterion:
             methods.check_method(criterion, table, target is not None)
         return ColumnStatistics(table, target, corrected, checked.seed), forced, checked
@@ -274,7 +275,7 @@ class UnivariateFilter(_Filter):
         ['bmi', 's5']
         """
         name = methods.method_name(self.criterion, list(methods.SCORES), "criterion")
-        k = parsed("k", self.k, settings.word_or("all", np.iinfo(int).max, settings.positive_count))
+        k = parsed("k", self.k, word_or("all", np.iinfo(int).max, positive_count))
         statistics, forced, checked = self._measure(X, y, name)
         cuts = Cuts(k, checked.above, checked.percentile)
         chosen = methods.pick(methods.METHODS[name], statistics, statistics.everything, forced, cuts)
@@ -383,7 +384,7 @@ class MRMR(_Filter):
         ['age', 's5', 'bmi']
         """
         name = methods.method_name(self.criterion, list(methods.SEARCHES), "criterion")
-        k = parsed("k", self.k or 0, settings.positive_count)
+        k = parsed("k", self.k or 0, positive_count)
         statistics, forced, _ = self._measure(X, y, name)
         method = self._own_method(name) if self.relevance or self.redundancy else methods.SEARCHES[name]
         ranking = methods.pick(method, statistics, statistics.everything, forced, Cuts(k))
@@ -419,7 +420,7 @@ class MRMR(_Filter):
 
 
 def _correlation(method: str) -> str:
-    return str(parsed("method", method, settings.one_of(*settings.CORRELATIONS)))
+    return str(parsed("method", method, one_of(*settings.CORRELATIONS)))
 
 
 def _call(

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from featsel_mlflow import __version__
 from featsel_mlflow.files.writing import write_for_spreadsheets
 from featsel_mlflow.filters.selection import Selection
-from featsel_mlflow.report import importance_plots, page, score_plots, structure_plots, style  # noqa: F401  (each registers its plots)
+from featsel_mlflow.report import importance_plots, matrix_plots, page, score_plots, style, tree_plots  # noqa: F401  (each registers its plots)
 from featsel_mlflow.tables.conventions import Conventions
 from featsel_mlflow.tables.types import kinds_of
 from featsel_mlflow.wrapper.result import SearchResult
@@ -58,7 +58,7 @@ def write_pictures(result: Selection, folder: Path, run_id: str) -> list[str]:
 def write_list_pictures(result: SearchResult, threshold: float, chosen: bool, folder: Path) -> list[str]:
     """The small figures that MLflow shows side by side: the choice's, or one threshold's."""
     figures: dict[str, Callable[[Any], Figure]] = {}
-    figures["dendrogram"] = partial(structure_plots.dendrogram, threshold=threshold, labels=False)
+    figures["dendrogram"] = partial(tree_plots.dendrogram, threshold=threshold, labels=False)
     if chosen and "permutation_importance" in result.decisions:
         figures["importances"] = importance_plots.chosen_importances
     elif len(result.importances) and not chosen:

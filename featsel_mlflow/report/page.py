@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 
 from featsel_mlflow.filters.selection import FilterResult, Selection
 from featsel_mlflow.measures.linkage import ROUNDING
-from featsel_mlflow.report import structure_plots, style, summary
+from featsel_mlflow.report import matrix_plots, style, summary, tree_plots
 from featsel_mlflow.report.formatting import Scale, number, threshold_text
 from featsel_mlflow.settings import SearchSettings
 from featsel_mlflow.tables.names import among
@@ -87,17 +87,17 @@ def _summary(result: Selection, most: int) -> dict[str, Any]:
 
 def _script_data(result: Selection) -> dict[str, Any]:
     structure = result.structure
-    matrix, places = structure_plots.in_tree_order(structure, structure.correlation)
-    cells = structure_plots.shrunk(matrix.abs().fillna(0).to_numpy(), MATRIX_CELLS)
-    palest, stops = structure_plots.palest(cells), _stops(result)
+    matrix, places = matrix_plots.in_tree_order(structure, structure.correlation)
+    cells = matrix_plots.shrunk(matrix.abs().fillna(0).to_numpy(), MATRIX_CELLS)
+    palest, stops = tree_plots.palest(cells), _stops(result)
     shades = (255 * (cells - palest) / (1 - palest)).round().clip(0, 255).astype(np.uint8)
     decisions = result.decisions[["feature", "kept", "reason", "replaced_by"]].astype(object)
-    start = structure_plots.shown_threshold(result)
+    start = tree_plots.shown_threshold(result)
     return {
         "leaves": structure.leaves,
-        "labels": style.shortened(matrix.index, 30) if len(matrix) <= structure_plots.LABELLED_LEAVES else [],
+        "labels": style.shortened(matrix.index, 30) if len(matrix) <= tree_plots.LABELLED_LEAVES else [],
         "links": _four_decimals(structure.links).tolist(),
-        "floor": max(structure.floor, structure_plots.palest(structure.links)),
+        "floor": max(structure.floor, tree_plots.palest(structure.links)),
         "places": places.tolist(),
         "side": len(cells),
         "cells": b64encode(shades.tobytes()).decode(),

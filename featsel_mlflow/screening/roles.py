@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featsel_mlflow.errors import InputError, counted, listed
-from featsel_mlflow.settings import CommonSettings, Names, seconds
+from featsel_mlflow.parsers import seconds
+from featsel_mlflow.settings import CommonSettings, Names
 from featsel_mlflow.tables.columns import as_numbers, category_codes, is_category
 from featsel_mlflow.tables.decisions import Decision
 from featsel_mlflow.tables.frames import column_names

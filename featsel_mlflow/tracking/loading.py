@@ -12,7 +12,7 @@ import mlflow
 from mlflow.entities import Run
 
 from featsel_mlflow.errors import InputError, counted, warn
-from featsel_mlflow.settings import parsed, positive_count
+from featsel_mlflow.parsers import parsed, positive_count
 from featsel_mlflow.tables.names import as_in
 from featsel_mlflow.tracking.latest import latest_finished, own_latest
 from featsel_mlflow.tracking.quiet import unless_set

@@ -61,10 +61,9 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
     if finalists:
         trials["confirmed_score"] = pd.Series({trial.number: trial.score for trial in finalists})
 
-    picked, clusters = (
-        study.objective.fold_lists(found),
-        whole.tree().cut(found.recipe.threshold or SUBSTITUTE),
-    )
+    picked = study.objective.fold_lists(found)
+    clusters = whole.tree().cut(found.recipe.threshold or SUBSTITUTE)
+    representatives, near = substitutes(whole, chosen)
     figures = _column_figures(search, whole, chosen, picked, clusters)
     standing = Standing(
         chosen.columns[: 0 if chosen.label else None], None, refreshed.edits if refreshed else {}
@@ -77,7 +76,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
         if not partial:
             importances = Importances(folds, whole, workers)
             across = importances.across_thresholds(study.sweep)
-            figures = figures.join(importances.of_choice(chosen, substitutes(whole, chosen)[0]))
+            figures = figures.join(importances.of_choice(chosen, representatives))
             reliance = find_reliance(study, found, workers) if beats_chance else None
             standing = standing._replace(
                 ranking=study.objective.ranking(chosen.recipe), gains=gains(folds, chosen.lists)
@@ -86,7 +85,7 @@ def conclude(search: Search, study: Study, workers: Workers, partial: str | None
     except Stopped:
         partial = partial or workers.lost or "it was interrupted"
 
-    names, decisions = whole.features.names, explain(whole, chosen, standing)
+    names, decisions = whole.features.names, explain(whole, chosen, standing, near)
     thresholds = [trial.recipe.threshold for trial in study.sweep if trial.role == "threshold"]
     features = decisions.feature[decisions.kept].tolist()
     return SearchResult(

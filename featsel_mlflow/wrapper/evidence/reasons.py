@@ -41,7 +41,7 @@ def substitutes(whole: Fold, chosen: Trial) -> tuple[np.ndarray, list[tuple[int,
     return representatives, near
 
 
-def explain(whole: Fold, chosen: Trial, found: Standing) -> pd.DataFrame:
+def explain(whole: Fold, chosen: Trial, found: Standing, near: list[tuple[int, int, float]]) -> pd.DataFrame:
     data, names, (threshold, ranker, _) = whole.problem.data, whole.features.names, chosen.recipe
     clustered = whole.representatives(threshold)
     picks, beaten = list(names[chosen.columns]), np.setdiff1d(clustered, chosen.columns)
@@ -58,7 +58,7 @@ def explain(whole: Fold, chosen: Trial, found: Standing) -> pd.DataFrame:
     by_name = {each.feature: each for each in decisions}
     for column, reason in found.edits.items():
         by_name[names[column]] = by_name[names[column]]._replace(stage="refresh", reason=reason)
-    for column, kept, strength in substitutes(whole, chosen)[1]:
+    for column, kept, strength in near:
         decision = by_name[names[column]]
         reason = f"{decision.reason} It correlates at {strength:.3f} with {names[kept]}, which is kept."
         by_name[decision.feature] = decision._replace(reason=reason, replaced_by=names[kept])

@@ -28,10 +28,8 @@ def eliminate(fold: Fold, candidates: np.ndarray, count: int, sizes: Sequence[in
     with suppress(ModelError):  # a trial reports it
         importances, linear = fold.baseline()
         prior += OWN_WEIGHT * _shares(importances)
-    sizes, order = (
-        sizes or [size for size in PATH if size <= longest_on_path(fold.problem)],
-        candidates.copy(),
-    )
+    sizes = sizes or [size for size in PATH if size <= longest_on_path(fold.problem)]
+    order = candidates.copy()
     places = [size - len(fold.forced) for size in reversed(sizes) if 0 < size - len(fold.forced) < len(order)]
     for left, kept in pairwise([len(order), *(places or [1])]):
         with suppress(ModelError):
